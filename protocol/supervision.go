@@ -1,0 +1,72 @@
+package protocol
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Control is one line that the runner writes to a supervised tap's stdin.
+type Control struct {
+	// Committed is a state that the destination has made durable.
+	Committed json.RawMessage `json:"committed,omitempty"`
+}
+
+// Begun is what a target's begin subcommand prints.
+type Begun struct {
+	// Run fences out every earlier run. Pass it to the target as --run.
+	Run int64 `json:"run"`
+	// State is the destination's last committed state, if it has one.
+	State json.RawMessage `json:"state,omitempty"`
+	// Requests go to the tap as --requests.
+	Requests []Request `json:"requests,omitempty"`
+}
+
+// Request asks a tap to copy a table again.
+type Request struct {
+	Stream string `json:"stream"`
+	Reason string `json:"reason"`
+}
+
+// Event is one line of a supervised program's stderr.
+type Event struct {
+	Time time.Time `json:"time"`
+	// Level is DEBUG, INFO, WARN or ERROR.
+	Level   string `json:"level"`
+	Message string `json:"msg,omitempty"`
+	// Attrs are the log record's attributes.
+	Attrs map[string]string `json:"attrs,omitempty"`
+	// Progress comes from a tap while it copies.
+	Progress *Progress `json:"progress,omitempty"`
+	// Loaded comes from a target after each commit, with the counts of that commit alone.
+	Loaded []Loaded `json:"loaded,omitempty"`
+	// Failure is the last event of a program that fails. Message says what happened.
+	Failure *Failure `json:"failure,omitempty"`
+	// SlotCreated names what a tap made on the source that teardown removes.
+	SlotCreated string `json:"slot_created,omitempty"`
+	// Behind is set by a tap that stops before it has caught up.
+	Behind bool `json:"behind,omitempty"`
+}
+
+// Progress is how far the copy of one table has come.
+type Progress struct {
+	Stream string `json:"stream"`
+	Rows   int64  `json:"rows"`
+	// Total is an estimate, or 0 when there is none.
+	Total int64 `json:"total"`
+	Done  bool  `json:"done,omitempty"`
+}
+
+// Loaded counts what was committed for one stream.
+type Loaded struct {
+	Stream        string `json:"stream"`
+	Upserted      int64  `json:"upserted"`
+	Deleted       int64  `json:"deleted"`
+	Rejected      int64  `json:"rejected"`
+	SchemaChanges int64  `json:"schema_changes"`
+}
+
+// Failure is the exit code and remedy of an Error.
+type Failure struct {
+	Code   ExitCode `json:"code"`
+	Remedy string   `json:"remedy,omitempty"`
+}

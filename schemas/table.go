@@ -1,0 +1,78 @@
+package schemas
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Table is the shape of one stream.
+type Table struct {
+	// Identity is nil when the tap is not one of Segue's.
+	Identity *Identity
+	// Columns are in the source's order, without the marker fields.
+	Columns []Column
+	// Key names the key columns; it is empty for a keyless table.
+	Key []string
+}
+
+// Identity is what x-segue says at the root of a schema.
+type Identity struct {
+	// Epoch scopes all ids and shape numbers: those of two epochs are unrelated.
+	Epoch   string `json:"epoch"`
+	TableID string `json:"table_id"`
+	// Shape rises, not always by one, whenever the table's shape changes.
+	Shape int64 `json:"shape"`
+	// System names the kind of server that Native types belong to: "postgres", "mysql", "sqlite".
+	System string `json:"system"`
+	// Server tells the source database from any other, so that a target can refuse to overwrite it.
+	Server      string       `json:"server,omitempty"`
+	Schema      string       `json:"schema"`
+	Table       string       `json:"table"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Dropped is set when the table was dropped or deselected.
+	Dropped bool `json:"dropped,omitempty"`
+	// VersionReason is why the version last rose: ReasonCopy or ReasonTruncate.
+	VersionReason string `json:"version_reason,omitempty"`
+}
+
+// Why a stream's version rose.
+const (
+	ReasonCopy     = "copy"
+	ReasonTruncate = "truncate"
+)
+
+// ForeignKey is recorded and never enforced.
+type ForeignKey struct {
+	Columns    []string `json:"columns"`
+	Schema     string   `json:"schema"`
+	Table      string   `json:"table"`
+	References []string `json:"references"`
+}
+
+// Column is one property of a stream.
+type Column struct {
+	// ID survives a rename. It is empty when the tap gives none.
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name"`
+	Type Type   `json:"type"`
+	// Fill is the value, as on the wire, of rows that predate the column; nil is NULL.
+	Fill json.RawMessage `json:"fill,omitempty"`
+	// Special is set once the column has held a value that its JSON type or
+	// format cannot spell, such as "NaN" or "infinity". The schema then allows strings.
+	Special bool `json:"special,omitempty"`
+}
+
+// Marker fields of a record. They describe the row, and are not among Table.Columns.
+const (
+	// DeletedAt, when not null, makes the record a delete.
+	DeletedAt = "_sdc_deleted_at"
+	// Replaced is true on a keyless delete that is the first half of an update.
+	Replaced = "_sdc_replaced"
+	// JSONNulls lists the JSON columns whose null is the JSON value, not SQL's NULL.
+	JSONNulls = "_sdc_json_nulls"
+)
+
+// ColumnIndex returns the position of the named column, or -1.
+func (t *Table) ColumnIndex(name string) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
+}
