@@ -1,0 +1,45 @@
+GO      ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# `make install` writes to PREFIX/bin, or else where `go install` would.
+BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell $(GO) env GOBIN),$(shell $(GO) env GOPATH)/bin))
+# For example: make test PACKAGES=./runner/... TESTFLAGS='-run Signal -v'
+PACKAGES  ?= ./...
+TESTFLAGS ?=
+
+EXECUTABLES := $(addprefix ./,runner/segue $(wildcard taps/tap-* targets/target-*))
+BUILD       := CGO_ENABLED=0 $(GO) build -buildvcs=false -ldflags '-X segue/protocol/command.Version=$(VERSION)'
+
+LINT_VERSION := v2.15.0
+LINT         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/segue/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+# The race detector needs cgo; nothing else here does.
+RACE = $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v $$($(GO) env CC) >/dev/null && echo -race)
+
+.PHONY: build install test lint demo clean
+
+build:
+	$(BUILD) -o bin/ $(EXECUTABLES)
+
+install: build
+	mkdir -p '$(DESTDIR)$(BINDIR)'
+	install -m 755 $(addprefix bin/,$(notdir $(EXECUTABLES))) '$(DESTDIR)$(BINDIR)'
+
+# -count=1: the test cache cannot see the servers or the executables.
+test: build
+	@tests/servers/install.sh
+	@$(if $(RACE),,echo 'No C compiler, so the tests run without the race detector.')
+	SEGUE_TEST_BIN='$(CURDIR)/bin' $(GO) test $(RACE) -count=1 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+lint: $(LINT)
+	$(LINT) run $(PACKAGES)
+
+$(LINT):
+	GOBIN='$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+demo:
+	@echo 'Building segue, tap-sqlite and target-sqlite'
+	@$(BUILD) -o bin/ ./runner/segue ./taps/tap-sqlite ./targets/target-sqlite
+	@CGO_ENABLED=0 $(GO) run ./tests/demo bin/segue
+
+clean:
+	rm -rf bin dist
