@@ -1,0 +1,100 @@
+package command
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"segue/protocol"
+	"segue/schemas"
+)
+
+// loadSettings merges the sources of --config, and teaches secrets what to hide.
+func loadSettings(program string, sources []string, log *slog.Logger, secrets *scrubber) (json.RawMessage, error) {
+	schema, err := schemas.LoadSettings(program)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]any{}
+	for _, source := range sources {
+		if source == "ENV" {
+			maps.Copy(values, settingsFromEnv(program, schema))
+			continue
+		}
+		file, err := readSettings(source)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(values, file)
+	}
+	resolved, err := schema.Resolve(values)
+	for _, secret := range resolved.Secrets {
+		secrets.add(secret)
+	}
+	secrets.addURLs(values)
+	for _, warning := range resolved.Warnings {
+		log.Warn(warning)
+	}
+	if err != nil {
+		return nil, protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("%s --about lists the settings.", program)
+	}
+	return resolved.JSON, nil
+}
+
+func envPrefix(program string) string {
+	return strings.ToUpper(strings.ReplaceAll(program, "-", "_")) + "_"
+}
+
+// settingsFromEnv includes the refused settings, which must not be passed over in silence.
+func settingsFromEnv(program string, schema *schemas.Settings) map[string]any {
+	values := map[string]any{}
+	for _, name := range schema.Names() {
+		if value := os.Getenv(envPrefix(program) + strings.ToUpper(name)); value != "" {
+			values[name] = value
+		}
+	}
+	return values
+}
+
+func readSettings(path string) (map[string]any, error) {
+	if strings.HasPrefix(strings.TrimSpace(path), "{") {
+		return nil, protocol.Errorf(protocol.ExitUsage, "--config takes the name of a file, not its content").
+			WithRemedy("Put the JSON in a file, or use --config ENV.")
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		var pathErr *fs.PathError
+		if errors.As(err, &pathErr) {
+			err = pathErr.Err
+		}
+		return nil, protocol.Errorf(protocol.ExitUsage, "cannot read the settings in %s: %w", path, err)
+	}
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	var syntax *json.SyntaxError
+	if err := json.Unmarshal(text, new(json.RawMessage)); errors.As(err, &syntax) {
+		// The decoder's own message quotes the file, which may be in the middle of a password.
+		return nil, protocol.Errorf(protocol.ExitUsage, "%s, %s: not valid JSON", path, position(text, syntax.Offset)).
+			WithRemedy("Look there for a missing quote, comma or brace, or a comma too many.")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var values map[string]any
+	if err := decoder.Decode(&values); err != nil {
+		return nil, protocol.Errorf(protocol.ExitUsage, "%s: the settings must be a JSON object", path)
+	}
+	return values, nil
+}
+
+// position names the place of the last of the first offset bytes of text.
+func position(text []byte, offset int64) string {
+	before := text[:max(offset-1, 0)]
+	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+	return fmt.Sprintf("line %d, column %d", bytes.Count(before, []byte("\n"))+1, column)
+}

@@ -1,0 +1,136 @@
+package schemas
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+//go:embed *.json
+var settingsFiles embed.FS
+
+// Settings is the JSON Schema of one executable's settings. Two keywords are ours:
+// "secret" keeps a value out of logs, and "refused" gives the reason why a setting
+// of another Singer variant stops the run rather than being ignored.
+type Settings struct {
+	root setting
+}
+
+// setting is one node of a settings schema.
+type setting map[string]any
+
+// LoadSettings returns the schema of the named executable, with its $ref and allOf flattened.
+func LoadSettings(executable string) (*Settings, error) {
+	root, err := loadSetting(executable + ".json")
+	if err != nil {
+		return nil, fmt.Errorf("settings schema of %s: %w", executable, err)
+	}
+	return &Settings{root: root}, nil
+}
+
+// loadSetting loads "file" or "file#/path/to/node".
+func loadSetting(ref string) (setting, error) {
+	file, pointer, _ := strings.Cut(ref, "#")
+	text, err := settingsFiles.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	document, err := decodeJSON(text)
+	if err != nil {
+		return nil, err
+	}
+	node, ok := lookUp(document, pointer).(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("%s is not a schema", ref)
+	}
+	return flatten(node)
+}
+
+// flatten merges what node refers to into it. Its own keywords win.
+func flatten(node setting) (setting, error) {
+	flat := map[string]any{}
+	parts, _ := node["allOf"].([]any)
+	for _, part := range append(parts, map[string]any(node)) {
+		part, _ := part.(map[string]any)
+		if ref, ok := part["$ref"].(string); ok {
+			target, err := loadSetting(ref)
+			if err != nil {
+				return nil, err
+			}
+			mergeObjects(flat, target)
+		}
+		mergeObjects(flat, part)
+	}
+	delete(flat, "allOf")
+	delete(flat, "$ref")
+	return flat, nil
+}
+
+func mergeObjects(into, from map[string]any) {
+	for key, value := range from {
+		older, wasObject := into[key].(map[string]any)
+		if newer, isObject := value.(map[string]any); wasObject && isObject {
+			mergeObjects(older, newer)
+		} else {
+			into[key] = value
+		}
+	}
+}
+
+func (s setting) child(key string) setting {
+	child, _ := s[key].(map[string]any)
+	return child
+}
+
+func (s setting) text(key string) string {
+	text, _ := s[key].(string)
+	return text
+}
+
+func (s setting) names() []string { return slices.Sorted(maps.Keys(s.child("properties"))) }
+
+// supported returns s without its refused settings.
+func (s setting) supported() map[string]any {
+	kept := map[string]any{}
+	for key, value := range s {
+		if child := s.child(key); child == nil {
+			kept[key] = value
+		} else if child.text("refused") == "" {
+			kept[key] = child.supported()
+		}
+	}
+	return kept
+}
+
+// Names returns the top-level settings, the refused ones included, sorted.
+func (s *Settings) Names() []string { return s.root.names() }
+
+// MarshalJSON returns the schema of the settings that can be used.
+func (s *Settings) MarshalJSON() ([]byte, error) { return json.Marshal(s.root.supported()) }
+
+// Markdown returns a table of the settings that can be used.
+func (s *Settings) Markdown() string {
+	var table strings.Builder
+	table.WriteString("| Setting | Type | Default | Meaning |\n|---|---|---|---|\n")
+	setting(s.root.supported()).writeRows(&table, "")
+	return table.String()
+}
+
+func (s setting) writeRows(table *strings.Builder, prefix string) {
+	for _, name := range s.names() {
+		property := s.child("properties").child(name)
+		kind, fallback := property.text("type"), ""
+		if choices, ok := property["enum"].([]any); ok {
+			kind = "`" + strings.Join(stringsOf(choices), "`, `") + "`"
+		}
+		if value, ok := property["default"]; ok {
+			fallback = fmt.Sprintf("`%v`", value)
+		}
+		fmt.Fprintf(table, "| `%s%s` | %s | %s | %s |\n", prefix, name, kind, fallback, property.text("description"))
+		property.writeRows(table, prefix+name+".")
+		property.child("additionalProperties").writeRows(table, prefix+name+".*.")
+	}
+}
