@@ -1,0 +1,242 @@
+package capture
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"segue/protocol"
+)
+
+const (
+	// roundTime bounds the reading of chunks, and of a backlog, between two STATE messages.
+	roundTime = 3 * time.Second
+	// followTime is how long changes gather before a STATE while following.
+	followTime = 150 * time.Millisecond
+	// idleStatePause spaces out STATE messages that only move the position.
+	idleStatePause = 5 * time.Second
+	// catalogPause is the least time between two looks at the catalog while following.
+	catalogPause = time.Second
+	// waitPause is the pause of a round that can only wait for other transactions.
+	waitPause = 100 * time.Millisecond
+	// flushBytes is how much output gathers before a write to the pipe.
+	flushBytes = 256 << 10
+)
+
+// engine is one run of a tap.
+type engine struct {
+	system      string
+	connect     func(context.Context) (Source, error)
+	settings    Settings
+	selection   selection
+	exactlyOnce bool
+	dryRun      bool
+	writer      *protocol.Writer
+	logger      *slog.Logger
+	emit        func(protocol.Event)
+	// stop is closed when the run should end at the next safe point.
+	stop <-chan struct{}
+
+	source Source
+	// logMu guards the assignment of log against confirm.
+	logMu sync.Mutex
+	log   Log
+	// committed is the latest position that the destination has made durable.
+	committed string
+
+	checkpoint *checkpoint
+	streams    []*Stream
+	sink       Sink
+	// resumed is set when the epoch is older than the catalog being settled.
+	resumed bool
+	// settled is set once this run has seen the catalog.
+	settled bool
+
+	// out holds messages of the main loop that are not yet written.
+	out []byte
+	// dirty is set when a STATE would say more than a new position.
+	dirty           bool
+	incompleteBytes int
+	lastState       time.Time
+	nextLook        time.Time
+}
+
+func (e *engine) stopping() bool {
+	select {
+	case <-e.stop:
+		return true
+	default:
+		return false
+	}
+}
+
+// loop runs rounds until the run has caught up or is stopped.
+func (e *engine) loop(ctx context.Context) (caughtUp bool, err error) {
+	idleRounds := 0
+	for !e.stopping() {
+		if e.settings.Follow && !e.hasWork() && time.Now().Before(e.nextLook) {
+			if err := e.follow(ctx); err != nil {
+				return false, err
+			}
+			continue
+		}
+		drained, err := e.round(ctx)
+		if err != nil {
+			return false, err
+		}
+		if drained && !e.settings.Follow && !e.hasWork() {
+			return true, nil
+		}
+		if idleRounds++; e.dirty {
+			idleRounds = 0
+		}
+		if idleRounds > 2 && e.hasWork() {
+			e.pause(waitPause)
+		}
+	}
+	return false, nil
+}
+
+func (e *engine) hasWork() bool {
+	return slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.due() || s.Pass != nil || s.unsettled })
+}
+
+// round reads the catalog, drains the log past that moment, and only then acts
+// on what the catalog said and reads chunks. So no chunk is older than a change
+// that was written before it, and no old change meets a newer shape.
+func (e *engine) round(ctx context.Context) (drained bool, err error) {
+	if err := e.admit(ctx); err != nil {
+		return false, err
+	}
+	started := time.Now()
+	for _, s := range e.streams {
+		s.unsettled = false
+	}
+	catalog, err := e.source.Tables(ctx)
+	if err != nil {
+		return false, err
+	}
+	e.nextLook = time.Now().Add(max(catalogPause, 20*time.Since(started)))
+	if drained, err := e.catchUp(ctx); err != nil || !drained {
+		return false, err
+	}
+	if err := e.settle(ctx, catalog); err != nil {
+		return false, err
+	}
+	if !e.settled {
+		if err := e.checkSelection(catalog); err != nil {
+			return false, err
+		}
+	}
+	e.settled, e.resumed = true, true
+	if err := e.finishPasses(); err != nil {
+		return false, err
+	}
+	if err := e.startPasses(ctx); err != nil {
+		return false, err
+	}
+	if err := e.saveIfDue(); err != nil {
+		return false, err
+	}
+	return true, e.readChunks(ctx, time.Now().Add(roundTime))
+}
+
+// catchUp drains the log to its present head, unless the run is stopped first.
+func (e *engine) catchUp(ctx context.Context) (reached bool, err error) {
+	if e.log == nil {
+		return true, nil
+	}
+	head, err := e.log.Head(ctx)
+	if err != nil {
+		return false, err
+	}
+	for {
+		// Short drains keep a stop prompt; a STATE follows only every roundTime.
+		if reached, err = e.drain(ctx, head, time.Now().Add(followTime)); reached || err != nil || e.stopping() {
+			return reached, err
+		}
+		if time.Since(e.lastState) >= roundTime {
+			if err := e.saveIfDue(); err != nil {
+				return false, err
+			}
+		}
+	}
+}
+
+// follow passes on what the log brings within a moment.
+func (e *engine) follow(ctx context.Context) error {
+	if e.log == nil {
+		e.pause(followTime)
+		return nil
+	}
+	if _, err := e.drain(ctx, "", time.Now().Add(followTime)); err != nil {
+		return err
+	}
+	return e.saveIfDue()
+}
+
+// drain leaves nothing held back, and all that it wrote visible to new reads.
+func (e *engine) drain(ctx context.Context, head string, deadline time.Time) (reached bool, err error) {
+	if reached, err = e.log.Drain(ctx, head, deadline, &e.sink); err != nil {
+		return false, err
+	}
+	if err := e.completeAll(ctx); err != nil {
+		return false, err
+	}
+	return reached && !e.sink.inTransaction(), e.log.AwaitVisible(ctx)
+}
+
+func (e *engine) pause(d time.Duration) {
+	select {
+	case <-e.stop:
+	case <-time.After(d):
+	}
+}
+
+func (e *engine) flush() error {
+	if len(e.out) == 0 {
+		return nil
+	}
+	_, err := e.writer.Write(e.out)
+	e.out = e.out[:0]
+	return err
+}
+
+func (e *engine) saveIfDue() error {
+	moved := e.log != nil && e.log.Position() != e.checkpoint.Position
+	if e.dirty || moved && time.Since(e.lastState) >= idleStatePause {
+		return e.save()
+	}
+	return nil
+}
+
+// save writes a STATE, unless half of a transaction was written before a reconnect.
+func (e *engine) save() error {
+	if e.sink.inTransaction() {
+		return nil
+	}
+	if e.log != nil {
+		e.checkpoint.Position = e.log.Position()
+	}
+	value := state{Bookmarks: map[string]bookmark{}, Segue: e.checkpoint}
+	e.checkpoint.Tables = e.checkpoint.Tables[:0]
+	for _, s := range e.streams {
+		e.checkpoint.Tables = append(e.checkpoint.Tables, s.tracked)
+		mark := bookmark{Version: s.Version}
+		if s.Method == Incremental {
+			mark.ReplicationKey = s.Source.Columns[s.Source.ColumnByID(s.Cursor)].Name
+			mark.ReplicationKeyValue = s.cursorValue
+		}
+		value.Bookmarks[s.Stream] = mark
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	e.out = protocol.AppendState(e.out, encoded)
+	e.dirty, e.lastState = false, time.Now()
+	return e.flush()
+}

@@ -1,0 +1,233 @@
+package capture
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"segue/protocol"
+	"segue/protocol/command"
+)
+
+// stopGrace is how long a signalled run may take to reach a safe point.
+const stopGrace = 2 * time.Second
+
+// Tap is what an executable gives the engine.
+type Tap struct {
+	// System is the kind of server, as in "postgres". The executable is tap-<System>.
+	System  string
+	Usage   string
+	Connect func(ctx context.Context, options Options) (Source, error)
+}
+
+// Options are what a source is opened with.
+type Options struct {
+	Settings
+	command.Endpoint
+	// Raw holds all settings, for those that only one source has.
+	Raw  json.RawMessage      `json:"-"`
+	Log  *slog.Logger         `json:"-"`
+	Emit func(protocol.Event) `json:"-"`
+}
+
+// Main runs the tap and exits.
+func Main(tap Tap) {
+	command.Main(command.Program{
+		Name:         "tap-" + tap.System,
+		Usage:        tap.Usage,
+		Capabilities: []string{"about", "discover", "catalog", "properties", "state", "activate-version"},
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "discover", Aliases: []string{"d"}, Usage: "print the catalog"},
+			&cli.StringFlag{Name: "catalog", Aliases: []string{"properties", "p"}, Usage: "select tables and columns by the catalog in `FILE`"},
+			&cli.StringFlag{Name: "state", Aliases: []string{"s"}, Usage: "continue from the last state in `FILE`"},
+			&cli.BoolFlag{Name: "follow", Usage: "keep streaming until stopped"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "send only the SCHEMA messages that a run would send"},
+			&cli.BoolFlag{Name: "exactly-once", Hidden: true},
+			&cli.StringFlag{Name: "requests", Hidden: true},
+		},
+		Run: tap.run,
+		Commands: []command.Subcommand{
+			{Name: "teardown", Usage: "remove what the pipeline keeps on the source; no data is touched", Run: tap.teardown},
+		},
+	})
+}
+
+func optionsOf(in *command.Invocation) (Options, error) {
+	options := Options{Raw: in.Settings, Log: in.Log, Emit: in.Emit}
+	if err := json.Unmarshal(in.Settings, &options); err != nil {
+		return options, protocol.Errorf(protocol.ExitUsage, "settings: %w", err)
+	}
+	return options, nil
+}
+
+func (t Tap) withSource(ctx context.Context, in *command.Invocation, use func(Source, Options) error) error {
+	options, err := optionsOf(in)
+	if err != nil {
+		return err
+	}
+	source, err := t.Connect(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return use(source, options)
+}
+
+func (t Tap) teardown(ctx context.Context, in *command.Invocation) error {
+	return t.withSource(ctx, in, func(source Source, _ Options) error {
+		if provisioner, ok := source.(Provisioner); ok {
+			return provisioner.Teardown(ctx)
+		}
+		in.Log.Info("this source keeps nothing for a pipeline")
+		return nil
+	})
+}
+
+func (t Tap) run(ctx context.Context, in *command.Invocation) error {
+	if in.Bool("discover") {
+		return t.withSource(ctx, in, func(source Source, options Options) error {
+			return discover(ctx, source, options.Settings, in.Stdout)
+		})
+	}
+	e, err := t.newEngine(in)
+	if err != nil {
+		return err
+	}
+	defer e.close()
+	if e.dryRun {
+		return e.preview(ctx)
+	}
+	return e.supervise(ctx, in)
+}
+
+func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
+	options, err := optionsOf(in)
+	if err != nil {
+		return nil, err
+	}
+	options.Follow = options.Follow || in.Bool("follow")
+	catalog, err := readFlagFile(in, "catalog", protocol.ParseCatalog)
+	if err != nil {
+		return nil, err
+	}
+	requests, err := readFlagFile(in, "requests", func(content []byte) (requests []protocol.Request, err error) {
+		return requests, json.Unmarshal(content, &requests)
+	})
+	if err != nil {
+		return nil, err
+	}
+	value, err := readFlagFile(in, "state", protocol.LastState)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := parseState(value)
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{
+		system:      t.System,
+		connect:     func(ctx context.Context) (Source, error) { return t.Connect(ctx, options) },
+		settings:    options.Settings,
+		selection:   newSelection(options.Settings, catalog),
+		exactlyOnce: in.Bool("exactly-once"),
+		dryRun:      in.Bool("dry-run"),
+		writer:      protocol.NewWriter(in.Stdout),
+		logger:      in.Log,
+		emit:        in.Emit,
+	}
+	e.restore(saved, requests)
+	return e, nil
+}
+
+// readFlagFile parses the file that a flag names. It returns the zero value if the flag is not set.
+func readFlagFile[T any](in *command.Invocation, flag string, parse func([]byte) (T, error)) (parsed T, err error) {
+	path := in.String(flag)
+	if path == "" {
+		return parsed, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return parsed, protocol.Errorf(protocol.ExitUsage, "--%s: %w", flag, err)
+	}
+	if parsed, err = parse(content); err != nil {
+		return parsed, protocol.Errorf(protocol.ExitUsage, "--%s %s: %w", flag, path, err).
+			WithRemedy("Mend the file, or restore an earlier one.")
+	}
+	return parsed, nil
+}
+
+// supervise runs the engine under signals, the time limit and the runner's acknowledgements.
+func (e *engine) supervise(signalled context.Context, in *command.Invocation) error {
+	interrupted, interrupt := context.WithCancel(signalled)
+	defer interrupt()
+	stop := interrupted
+	if e.settings.MaxRunSeconds > 0 {
+		var cancel context.CancelFunc
+		stop, cancel = context.WithTimeout(interrupted, seconds(e.settings.MaxRunSeconds))
+		defer cancel()
+	}
+	e.stop = stop.Done()
+	// Work in hand goes on after an interrupt, so that the run can end on a STATE.
+	work, abandon := context.WithCancel(context.WithoutCancel(signalled))
+	defer abandon()
+	context.AfterFunc(interrupted, func() { time.AfterFunc(stopGrace, abandon) })
+
+	acknowledged := make(chan struct{})
+	if in.Supervised {
+		go func() {
+			defer close(acknowledged)
+			defer interrupt()
+			e.readControl(bufio.NewReader(os.Stdin))
+		}()
+	} else if e.settings.Follow && e.selection.wantsLog() {
+		e.logger.Warn("outside segue run, the source keeps its log until a later run is started with this run's state")
+	}
+
+	caughtUp, err := e.run(work)
+	wasInterrupted := interrupted.Err() != nil
+	if err == nil && !caughtUp && !e.settings.Follow {
+		e.logger.Warn("stopped before catching up; the next run continues from here")
+		e.emit(protocol.Event{Behind: true})
+	}
+	if err == nil && in.Supervised {
+		// The end of its input makes the target commit the last STATE, which then comes back.
+		err = in.Stdout.Close()
+		select {
+		case <-acknowledged:
+		case <-work.Done():
+		}
+	}
+	switch {
+	case e.settings.Follow && signalled.Err() != nil:
+		return nil
+	case err == nil && wasInterrupted && !caughtUp:
+		return errors.New("interrupted")
+	default:
+		return err
+	}
+}
+
+func (e *engine) readControl(lines *bufio.Reader) {
+	for {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return
+		}
+		var control struct {
+			Committed struct {
+				Segue struct{ Epoch, Position string }
+			}
+		}
+		if err := json.Unmarshal(line, &control); err != nil {
+			e.logger.Warn("ignoring an unreadable line from the runner", "cause", err.Error())
+			continue
+		}
+		e.confirm(control.Committed.Segue.Epoch, control.Committed.Segue.Position)
+	}
+}

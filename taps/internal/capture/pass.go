@@ -1,0 +1,156 @@
+package capture
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"segue/protocol"
+	"segue/schemas"
+)
+
+// While following, tables that are not in the log are read again after these
+// pauses, or after ten times as long as the last pass took.
+const (
+	incrementalPause = 5 * time.Second
+	fullTablePause   = time.Minute
+)
+
+// never is later than any run.
+var never = time.Unix(1<<40, 0)
+
+// admit has the log cover the tables that wait for a copy.
+func (e *engine) admit(ctx context.Context) error {
+	var waiting []*Table
+	for _, s := range e.streams {
+		if s.Method == LogBased && !s.Live() && !s.admissible && e.settled {
+			waiting = append(waiting, s.Source)
+		}
+	}
+	provisioner, ok := e.source.(Provisioner)
+	if !ok || len(waiting) == 0 {
+		return nil
+	}
+	coverage, err := provisioner.Admit(ctx, waiting)
+	for id, admitted := range coverage {
+		e.sink.Find(id).Admitted = admitted
+	}
+	return err
+}
+
+// due reports whether a pass should start.
+func (s *Stream) due() bool {
+	return !s.Live() || s.Pass == nil && s.Method != LogBased && !time.Now().Before(s.nextPass)
+}
+
+// startPasses starts what is due. It follows settle, so the shapes are current.
+func (e *engine) startPasses(ctx context.Context) error {
+	for _, s := range e.streams {
+		if !s.due() || s.unsettled || s.Method == LogBased && !s.admissible {
+			continue
+		}
+		if err := e.startPass(ctx, s); err != nil && !errors.Is(err, ErrChanged) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *engine) startPass(ctx context.Context, s *Stream) error {
+	next := &pass{Ranges: []Range{{}}}
+	if s.Method == Incremental {
+		var err error
+		if next.Watermark, err = e.watermark(ctx, s); err != nil {
+			return err
+		}
+		if s.Live() && s.cursorValue != nil {
+			next.Since = lookBack(wireText(s.cursorValue), s.settings.lookback())
+		}
+	}
+	switch s.Stale {
+	case "":
+	case firstCopy:
+		e.logger.Info("copying", "stream", s.Stream, "method", s.Method)
+	default:
+		e.logger.Info("copying again", "stream", s.Stream, "reason", s.Stale)
+	}
+	s.Stale, s.Pass, s.passStarted, e.dirty = "", next, time.Now(), true
+	if next.Since != "" {
+		return s.announce()
+	}
+	return s.raiseVersion(schemas.ReasonCopy)
+}
+
+// watermark fixes the next bookmark before any row is read.
+func (e *engine) watermark(ctx context.Context, s *Stream) (json.RawMessage, error) {
+	column := s.Source.ColumnByID(s.Cursor)
+	value, err := e.source.(CursorSource).Watermark(ctx, s.Source, column)
+	if err != nil || value == nil {
+		return nil, err
+	}
+	return e.source.Encoder(s.Source.Columns[column].Type)(nil, value)
+}
+
+// wireText is a wire value without its quotes.
+func wireText(value json.RawMessage) string {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
+// lookBack moves a date or time back, keeping its spelling. Other values stay.
+func lookBack(value string, by time.Duration) string {
+	for _, layout := range []string{"2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+		if len(value) < len(layout) {
+			continue
+		}
+		if at, err := time.Parse(layout, value[:len(layout)]); err == nil && at.Add(-by).Year() > 0 {
+			return at.Add(-by).Format(layout) + value[len(layout):]
+		}
+	}
+	return value
+}
+
+// finishPasses ends the passes that have read everything. The log must have
+// been drained past their last read, or a row that moved could be retired.
+func (e *engine) finishPasses() error {
+	for _, s := range e.streams {
+		if s.Pass == nil || len(s.Pass.Ranges) > 0 {
+			continue
+		}
+		if s.Pass.Since == "" {
+			s.VersionReason = schemas.ReasonCopy
+			if err := s.announce(); err != nil {
+				return err
+			}
+			s.activate()
+			e.logger.Info("copied", "stream", s.Stream, "rows", s.Pass.Rows)
+		}
+		e.emit(protocol.Event{Progress: &protocol.Progress{Stream: s.Stream, Rows: s.Pass.Rows, Total: s.Pass.Rows, Done: true}})
+		if s.Pass.Watermark != nil || s.Pass.Since == "" {
+			s.cursorValue = s.Pass.Watermark
+		}
+		s.Pass, s.nextPass, e.dirty = nil, e.nextPassTime(s), true
+	}
+	return nil
+}
+
+func (e *engine) nextPassTime(s *Stream) time.Time {
+	resumed := s.passStarted.IsZero()
+	switch {
+	case resumed && s.Method == Incremental:
+		// Its watermark dates from an earlier run, so this run has yet to catch up.
+		return time.Time{}
+	case !e.settings.Follow:
+		return never
+	case resumed:
+		return time.Now().Add(fullTablePause)
+	case s.Method == Incremental:
+		return time.Now().Add(max(incrementalPause, 10*time.Since(s.passStarted)))
+	default:
+		return time.Now().Add(max(fullTablePause, 10*time.Since(s.passStarted)))
+	}
+}

@@ -1,0 +1,134 @@
+package capture
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"segue/protocol"
+	"segue/schemas"
+)
+
+// recordEncoder writes the RECORD lines of one shape and version of a stream.
+// It is safe for concurrent use.
+type recordEncoder struct {
+	stream *Stream
+	head   []byte
+	// read, logged and key are the fields of a scanned row, a row from the log, and the latter's key.
+	read, logged, key []field
+}
+
+// field is a column on the wire and its position in a Row.
+type field struct {
+	*columnEncoder
+	position int
+}
+
+type columnEncoder struct {
+	column schemas.Column
+	// label is the quoted name and a colon.
+	label  []byte
+	encode Encoder
+	// isSpecial is nil for types whose schema allows every value.
+	isSpecial func(wire []byte) bool
+	loosened  atomic.Bool
+}
+
+func newRecordEncoder(s *Stream) *recordEncoder {
+	e := &recordEncoder{stream: s, head: protocol.AppendRecordHead(nil, s.Stream, s.Version)}
+	for i, position := range s.sentColumns() {
+		column := s.Source.Columns[position]
+		encoder := &columnEncoder{
+			column:    column,
+			label:     append(protocol.AppendString(nil, wireName(column.Name)), ':'),
+			encode:    s.engine.source.Encoder(column.Type),
+			isSpecial: specialTest(column.Type.Kind),
+		}
+		e.read = append(e.read, field{encoder, i})
+		e.logged = append(e.logged, field{encoder, position})
+		if slices.Contains(s.Key, column.ID) {
+			e.key = append(e.key, field{encoder, position})
+		}
+	}
+	return e
+}
+
+func specialTest(kind schemas.Kind) func([]byte) bool {
+	switch {
+	case kind.IsNumber() && !kind.IsInteger(), kind == schemas.Array:
+		return func(wire []byte) bool { return wire[0] == '"' }
+	case kind == schemas.Time:
+		return func(wire []byte) bool { return bytes.HasPrefix(wire, []byte(`"24`)) }
+	case kind.IsTemporal() && kind != schemas.Duration:
+		return func(wire []byte) bool {
+			_, ordinary := schemas.ParseMoment(wire[1 : len(wire)-1])
+			return !ordinary
+		}
+	default:
+		return nil
+	}
+}
+
+// appendRecord appends one line. markers is empty, or marker fields with a leading comma.
+func (e *recordEncoder) appendRecord(dst []byte, fields []field, row Row, markers []byte) ([]byte, error) {
+	lineStart := len(dst)
+	dst = append(dst, e.head...)
+	var jsonNulls []byte
+	for i, f := range fields {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(dst, f.label...)
+		value := row[f.position]
+		if value == nil {
+			dst = append(dst, "null"...)
+			continue
+		}
+		start := len(dst)
+		encoded, err := f.encode(dst, value)
+		if err != nil {
+			return dst[:lineStart], e.valueError(f, fields, row, err)
+		}
+		dst = encoded
+		if f.isSpecial != nil && f.isSpecial(dst[start:]) && !f.loosened.Load() {
+			if err := e.stream.allowSpecial(f.column.ID); err != nil {
+				return dst[:lineStart], err
+			}
+			f.loosened.Store(true)
+		}
+		if f.column.Type.Kind == schemas.JSON && string(dst[start:]) == "null" {
+			jsonNulls = append(append(jsonNulls, ','), f.label[:len(f.label)-1]...)
+		}
+	}
+	if jsonNulls != nil {
+		dst = append(dst, `,"`+schemas.JSONNulls+`":[`...)
+		dst = append(append(dst, jsonNulls[1:]...), ']')
+	}
+	if len(fields) == 0 && len(markers) > 0 {
+		markers = markers[1:]
+	}
+	return append(append(dst, markers...), protocol.RecordTail...), nil
+}
+
+func (e *recordEncoder) valueError(bad field, fields []field, row Row, cause error) error {
+	place := e.stream.Stream
+	for _, f := range fields {
+		if slices.Contains(e.stream.Key, f.column.ID) {
+			place += fmt.Sprintf(", %s=%.60q", f.column.Name, row[f.position])
+		}
+	}
+	return protocol.Errorf(protocol.ExitBadInput, "%s: column %q: %w", place, bad.column.Name, cause).
+		WithRemedy("Mend the value in the source, or deselect the column.")
+}
+
+// appendDeleteMarker appends the field that makes a record a delete.
+func appendDeleteMarker(dst []byte, at time.Time, replaced bool) []byte {
+	dst = append(dst, `,"`+schemas.DeletedAt+`":"`...)
+	dst = append(at.UTC().AppendFormat(dst, "2006-01-02T15:04:05.999999Z"), '"')
+	if replaced {
+		dst = append(dst, `,"`+schemas.Replaced+`":true`...)
+	}
+	return dst
+}

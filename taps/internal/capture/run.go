@@ -1,0 +1,254 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"segue/protocol"
+)
+
+// restore takes over a saved state and the runner's requests.
+func (e *engine) restore(saved state, requests []protocol.Request) {
+	e.sink.engine = e
+	e.checkpoint, e.resumed = saved.Segue, saved.Segue != nil
+	if !e.resumed {
+		e.checkpoint = newCheckpoint()
+	}
+	e.committed = e.checkpoint.Position
+	for _, t := range e.checkpoint.Tables {
+		s := &Stream{tracked: t, engine: e}
+		s.settings, _ = e.selection.choose(s.names(t.Source)...)
+		e.streams = append(e.streams, s)
+		mark, marked := saved.Bookmarks[t.Stream]
+		if !marked {
+			s.Recopy("its bookmark was reset")
+		}
+		if string(mark.ReplicationKeyValue) != "null" {
+			s.cursorValue = mark.ReplicationKeyValue
+		}
+		if t.Method == LogBased && len(t.Key) == 0 && !e.exactlyOnce {
+			s.Recopy("it has no key, and this run is not exactly-once")
+		}
+		for _, request := range requests {
+			if request.Stream == t.Stream {
+				s.Recopy(request.Reason)
+			}
+		}
+	}
+	e.restartKeylessPasses()
+	e.indexStreams()
+}
+
+// restartKeylessPasses gives an interrupted keyless copy a new version, which retires the rows already sent.
+func (e *engine) restartKeylessPasses() {
+	for _, s := range e.streams {
+		if s.Pass != nil && len(s.Pass.Ranges) > 0 && len(s.Key) == 0 {
+			s.Recopy("it has no key, and its last copy was interrupted")
+		}
+	}
+}
+
+// run syncs until the run has caught up or is stopped. A run that follows
+// reconnects after failures that a retry may mend.
+func (e *engine) run(ctx context.Context) (caughtUp bool, err error) {
+	if err := e.open(ctx); err != nil {
+		return false, err
+	}
+	if err := e.save(); err != nil {
+		return false, err
+	}
+	retries := backoff.NewExponentialBackOff()
+	retries.InitialInterval, retries.MaxInterval = 200*time.Millisecond, 30*time.Second
+	for {
+		connected := time.Now()
+		if caughtUp, err = e.loop(ctx); err == nil {
+			return caughtUp, e.save()
+		}
+		if time.Since(connected) > retries.MaxInterval {
+			retries.Reset()
+		}
+		for err != nil {
+			if !e.settings.Follow || !transient(err) || e.stopping() {
+				return false, err
+			}
+			wait := retries.NextBackOff()
+			e.logger.Warn("reconnecting to the source", "in", wait.Round(time.Millisecond).String(), "cause", err.Error())
+			e.close()
+			e.pause(wait)
+			e.sink.rewind()
+			e.restartKeylessPasses()
+			err = e.open(ctx)
+		}
+	}
+}
+
+func transient(err error) bool {
+	code := protocol.CodeOf(err)
+	return !errors.Is(err, protocol.ErrOutput) && (code == protocol.ExitFailed || code == protocol.ExitLocked)
+}
+
+// open connects, and proves that the state can be continued.
+func (e *engine) open(ctx context.Context) (err error) {
+	source, err := e.connect(ctx)
+	if err != nil {
+		return err
+	}
+	e.source = source
+	if server := source.Server(); e.checkpoint.Server != "" && e.checkpoint.Server != server {
+		if err := e.recoverFrom(&LostError{Reason: "the state belongs to another database", Restored: true}); err != nil {
+			return err
+		}
+	}
+	e.checkpoint.Server = source.Server()
+	if !e.selection.wantsLog() {
+		if e.checkpoint.Position != "" {
+			e.logger.Warn("no table is LOG_BASED any more; run teardown, or the source may keep its log for this pipeline")
+		}
+		e.checkpoint.Position = ""
+		return nil
+	}
+	logSource, ok := source.(LogSource)
+	if !ok {
+		return protocol.Errorf(protocol.ExitUsage, "this source has no change log").WithRemedy("Use FULL_TABLE or INCREMENTAL.")
+	}
+	if e.dryRun {
+		return nil
+	}
+	return e.openLog(ctx, logSource)
+}
+
+func (e *engine) openLog(ctx context.Context, source LogSource) error {
+	log, err := source.OpenLog(ctx, e.checkpoint.Position)
+	if lost := (*LostError)(nil); errors.As(err, &lost) {
+		if err := e.recoverFrom(lost); err != nil {
+			return err
+		}
+		log, err = source.OpenLog(ctx, "")
+	}
+	if err != nil {
+		return err
+	}
+	if e.checkpoint.Position == "" {
+		for _, s := range e.streams {
+			if s.Method == LogBased {
+				s.Recopy("the log position was lost")
+				s.Admitted, s.admissible = "", false
+			}
+		}
+	}
+	e.logMu.Lock()
+	defer e.logMu.Unlock()
+	e.log = log
+	if e.committed != "" {
+		log.Confirm(e.committed)
+	}
+	return nil
+}
+
+// recoverFrom forgets the log position, and the ids too if they cannot be trusted.
+func (e *engine) recoverFrom(lost *LostError) error {
+	if e.checkpoint.Position != "" && e.settings.OnLogLost == "fail" {
+		return protocol.Errorf(protocol.ExitLogLost, "%w", lost).
+			WithRemedy("Set on_log_lost: recopy, or run with --full-refresh, to copy the tables again.")
+	}
+	e.logger.Warn("copying the tables again: " + lost.Reason)
+	e.sink.Commit()
+	e.logMu.Lock()
+	defer e.logMu.Unlock()
+	e.checkpoint.Position, e.committed, e.dirty = "", "", true
+	if lost.Restored {
+		e.checkpoint, e.streams, e.resumed = newCheckpoint(), nil, false
+		e.checkpoint.Server = e.source.Server()
+		e.indexStreams()
+	}
+	return nil
+}
+
+// confirm takes a position that the destination has committed. Any goroutine may call it.
+func (e *engine) confirm(epoch, position string) {
+	e.logMu.Lock()
+	defer e.logMu.Unlock()
+	if position == "" || epoch != e.checkpoint.Epoch {
+		return
+	}
+	e.committed = position
+	if e.log != nil {
+		e.log.Confirm(position)
+	}
+}
+
+func (e *engine) close() {
+	e.logMu.Lock()
+	log := e.log
+	e.log = nil
+	e.logMu.Unlock()
+	if log != nil {
+		e.checkpoint.Position = log.Position()
+		log.Close()
+	}
+	if e.source != nil {
+		e.source.Close()
+		e.source = nil
+	}
+}
+
+// checkSelection points out settings that name no table, which are likely typing mistakes.
+func (e *engine) checkSelection(catalog []*Table) error {
+	names := make([]tableName, 0, len(catalog))
+	for _, table := range catalog {
+		names = append(names, nameOf(table))
+	}
+	for _, s := range e.streams {
+		names = append(names, s.names(s.Source)[1])
+	}
+	for key := range e.settings.Streams {
+		if !slices.ContainsFunc(names, func(n tableName) bool { return key == n.Name || key == n.String() || key == n.stream() }) {
+			e.logger.Warn(fmt.Sprintf("streams has settings for %q, but there is no such table", key))
+		}
+	}
+	var unmatched []string
+	for _, glob := range e.settings.Tables {
+		if e.selection.catalog == nil && !slices.ContainsFunc(names, func(n tableName) bool { return matchesAny([]string{glob}, n) }) {
+			unmatched = append(unmatched, glob)
+		}
+	}
+	switch list := strings.Join(unmatched, ", "); {
+	case len(e.streams) == 0 && list != "" && !e.resumed && !e.settings.Follow && !strings.Contains(list, "*"):
+		return protocol.Errorf(protocol.ExitUsage, "no table matches %s", list).
+			WithRemedy("Write tables as schema.table or a bare name; --discover lists them.")
+	case list != "":
+		e.logger.Warn("no table matches " + list)
+	case len(e.streams) == 0:
+		e.logger.Warn("no table is selected")
+	}
+	return nil
+}
+
+// preview writes the SCHEMA messages that a run would, and changes nothing.
+func (e *engine) preview(ctx context.Context) error {
+	if err := e.open(ctx); err != nil {
+		return err
+	}
+	catalog, err := e.source.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	if err := e.settle(ctx, catalog); err != nil {
+		return err
+	}
+	for _, s := range e.streams {
+		if !s.Live() {
+			e.logger.Info("would copy", "stream", s.Stream, "reason", s.Stale)
+			if err := s.announce(); err != nil {
+				return err
+			}
+		}
+	}
+	return e.checkSelection(catalog)
+}

@@ -1,0 +1,116 @@
+package capture
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"segue/protocol"
+)
+
+// tableName is a table's place in its database.
+type tableName struct {
+	Schema string `json:"schema"`
+	Name   string `json:"name"`
+}
+
+func nameOf(t *Table) tableName { return tableName{t.Schema, t.Name} }
+
+func (n tableName) String() string { return n.Schema + "." + n.Name }
+
+func (n tableName) stream() string { return n.Schema + "-" + n.Name }
+
+// selection says which tables the user wants, and how.
+type selection struct {
+	settings Settings
+	// catalog, when not nil, selects in place of the globs.
+	catalog map[string]*protocol.CatalogStream
+}
+
+func newSelection(settings Settings, catalog *protocol.Catalog) selection {
+	s := selection{settings: settings}
+	if catalog != nil {
+		s.catalog = map[string]*protocol.CatalogStream{}
+		for i := range catalog.Streams {
+			entry := &catalog.Streams[i]
+			s.catalog[cmp.Or(entry.ID, entry.Stream)] = entry
+		}
+	}
+	return s
+}
+
+// choose returns the settings of a table that goes by any of the names, the
+// current one first, and whether it is selected.
+func (s selection) choose(names ...tableName) (StreamSettings, bool) {
+	var chosen StreamSettings
+	for _, name := range slices.Backward(names) {
+		for _, key := range []string{name.Name, name.stream(), name.String()} {
+			if own, ok := s.settings.Streams[key]; ok {
+				chosen = own
+			}
+		}
+	}
+	selected := s.matchesGlobs(names)
+	if s.catalog != nil {
+		selected = s.applyCatalog(names, &chosen)
+	}
+	if chosen.ReplicationMethod == "" && chosen.ReplicationKey != "" && s.settings.ReplicationMethod != LogBased {
+		chosen.ReplicationMethod = Incremental
+	}
+	chosen.ReplicationMethod = cmp.Or(chosen.ReplicationMethod, s.settings.ReplicationMethod, FullTable)
+	return chosen, selected
+}
+
+func (s selection) matchesGlobs(names []tableName) bool {
+	if matchesAny(s.settings.ExcludeTables, names[0]) {
+		return false
+	}
+	return len(s.settings.Tables) == 0 ||
+		slices.ContainsFunc(names, func(name tableName) bool { return matchesAny(s.settings.Tables, name) })
+}
+
+func (s selection) applyCatalog(names []tableName, chosen *StreamSettings) (selected bool) {
+	for _, name := range names {
+		entry := s.catalog[name.stream()]
+		if entry == nil {
+			continue
+		}
+		root := entry.Root()
+		chosen.ReplicationMethod = cmp.Or(chosen.ReplicationMethod, strings.ToUpper(root.ReplicationMethod))
+		chosen.ReplicationKey = cmp.Or(chosen.ReplicationKey, root.ReplicationKey)
+		if len(chosen.Key) == 0 {
+			chosen.Key = root.ViewKeyProperties
+		}
+		chosen.ExcludeColumns = slices.Concat(chosen.ExcludeColumns, entry.DeselectedColumns())
+		return root.IsSelected(false)
+	}
+	return false
+}
+
+// wantsLog reports whether any table, present or future, asks for LOG_BASED.
+func (s selection) wantsLog() bool {
+	for _, entry := range s.catalog {
+		if root := entry.Root(); root.IsSelected(false) && strings.EqualFold(root.ReplicationMethod, LogBased) {
+			return true
+		}
+	}
+	for _, own := range s.settings.Streams {
+		if own.ReplicationMethod == LogBased {
+			return true
+		}
+	}
+	return s.settings.ReplicationMethod == LogBased
+}
+
+func matchesAny(globs []string, name tableName) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		return matches(glob, name.Name) || matches(glob, name.String())
+	})
+}
+
+func matches(glob, name string) bool {
+	// A slash is an ordinary character in a table's name, but not to path.Match.
+	matched, err := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+	return glob == name || err == nil && matched
+}

@@ -1,0 +1,54 @@
+package capture
+
+import (
+	"runtime"
+	"time"
+)
+
+// The replication methods.
+const (
+	FullTable   = "FULL_TABLE"
+	Incremental = "INCREMENTAL"
+	LogBased    = "LOG_BASED"
+)
+
+// Settings are those that every tap has.
+type Settings struct {
+	Name              string                    `json:"name"`
+	Tables            []string                  `json:"tables"`
+	ExcludeTables     []string                  `json:"exclude_tables"`
+	ReplicationMethod string                    `json:"replication_method"`
+	OnLogLost         string                    `json:"on_log_lost"`
+	Follow            bool                      `json:"follow"`
+	MaxRunSeconds     float64                   `json:"max_run_seconds"`
+	Workers           int                       `json:"workers"`
+	Streams           map[string]StreamSettings `json:"streams"`
+}
+
+// StreamSettings override Settings for one table.
+type StreamSettings struct {
+	ReplicationMethod string   `json:"replication_method"`
+	ReplicationKey    string   `json:"replication_key"`
+	LookbackSeconds   *float64 `json:"lookback_seconds"`
+	Key               []string `json:"key"`
+	ExcludeColumns    []string `json:"-"`
+}
+
+const defaultLookback = time.Minute
+
+func (s StreamSettings) lookback() time.Duration {
+	if s.LookbackSeconds == nil {
+		return defaultLookback
+	}
+	return seconds(*s.LookbackSeconds)
+}
+
+// Readers is how many reads may run at once.
+func (s Settings) Readers() int {
+	if s.Workers > 0 {
+		return s.Workers
+	}
+	return min(runtime.NumCPU(), 8)
+}
+
+func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }

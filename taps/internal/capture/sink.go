@@ -1,0 +1,200 @@
+package capture
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"segue/schemas"
+)
+
+// Sink takes what a Log decodes.
+type Sink struct {
+	engine *engine
+	byID   map[string]*Stream
+	// touched are the streams that the open transaction has changed.
+	touched []*Stream
+	markers []byte
+}
+
+// Change is one changed row. Both rows follow Stream.Table.
+type Change struct {
+	// Old is nil for an insert, and may be for an update that kept the key. It
+	// holds at least the key, and every value in a keyless table.
+	Old Row
+	// New is nil for a delete.
+	New Row
+	// Missing lists the positions in New that the log did not give. They are fetched by key.
+	Missing []int
+	Time    time.Time
+}
+
+// changeTracker is a stream's part in the log being drained.
+type changeTracker struct {
+	// seen counts the stream's events in the open transaction, and sent those of them
+	// that were written. After a reconnect, seen starts again and skips up to sent.
+	seen, sent int64
+	incomplete map[string]*incompleteRow
+	keyScratch []byte
+}
+
+// Find returns the stream that takes the log of the table with that id, or nil.
+func (k *Sink) Find(tableID string) *Stream { return k.byID[tableID] }
+
+// Live reports whether the stream wants rows. One that waits for a copy does not.
+func (s *Stream) Live() bool { return s.Stale == "" }
+
+// Snapshot names the snapshot that a keyless table was just copied from, or is
+// empty. The log must leave out the transactions that it holds.
+func (s *Stream) Snapshot() string {
+	if s.Pass == nil {
+		return ""
+	}
+	return s.Pass.Snapshot
+}
+
+// Reshape gives the stream the shape that its next rows have.
+func (k *Sink) Reshape(ctx context.Context, s *Stream, now *Table) error {
+	if sameDescription(s.Source, now) {
+		return nil
+	}
+	l, err := resolveColumns(now, s.settings, s.Pins)
+	if err != nil {
+		return err
+	}
+	l.Method = s.Method
+	if err := k.engine.completeRows(ctx, s); err != nil {
+		return err
+	}
+	s.unsettled = true
+	return s.adopt(now, l)
+}
+
+// Apply writes a change of a Live stream.
+func (k *Sink) Apply(ctx context.Context, s *Stream, change Change) error {
+	if k.alreadySent(s) {
+		return nil
+	}
+	if s.encoder == nil {
+		if err := s.announce(); err != nil {
+			return err
+		}
+	}
+	e := k.engine
+	e.dirty = true
+	var err error
+	if len(s.Key) == 0 {
+		err = k.applyKeyless(s, change)
+	} else {
+		err = k.applyKeyed(s, change)
+	}
+	switch {
+	case err != nil:
+		return err
+	case e.incompleteBytes > maxIncompleteBytes:
+		return e.completeAll(ctx)
+	case len(e.out) >= flushBytes:
+		return e.flush()
+	}
+	return nil
+}
+
+func (k *Sink) applyKeyed(s *Stream, change Change) error {
+	if change.Old != nil && (change.New == nil || keyChanged(s, change)) {
+		s.supersede(change.Old)
+		k.markers = appendDeleteMarker(k.markers[:0], change.Time, false)
+		if err := k.write(s, s.encoder.key, change.Old, k.markers); err != nil {
+			return err
+		}
+	}
+	if change.New == nil {
+		return nil
+	}
+	s.supersede(change.New)
+	if len(change.Missing) > 0 && s.hold(change) {
+		return nil
+	}
+	return k.write(s, s.encoder.logged, change.New, nil)
+}
+
+func keyChanged(s *Stream, change Change) bool {
+	for _, f := range s.encoder.key {
+		if !bytes.Equal(change.Old[f.position], change.New[f.position]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (k *Sink) applyKeyless(s *Stream, change Change) error {
+	if len(change.Missing) > 0 {
+		s.Recopy("the log left out values of a row that has no key")
+		return nil
+	}
+	if change.Old != nil {
+		k.markers = appendDeleteMarker(k.markers[:0], change.Time, change.New != nil)
+		if err := k.write(s, s.encoder.logged, change.Old, k.markers); err != nil {
+			return err
+		}
+	}
+	if change.New == nil {
+		return nil
+	}
+	return k.write(s, s.encoder.logged, change.New, nil)
+}
+
+func (k *Sink) write(s *Stream, fields []field, row Row, markers []byte) (err error) {
+	k.engine.out, err = s.encoder.appendRecord(k.engine.out, fields, row, markers)
+	return err
+}
+
+// Truncate empties the stream's table. A stream that is not Live takes it too,
+// so that a target that ignores truncation keeps its rows through the copy.
+func (k *Sink) Truncate(ctx context.Context, s *Stream) error {
+	if s.Version == 0 || k.alreadySent(s) {
+		return nil
+	}
+	if err := k.engine.completeRows(ctx, s); err != nil {
+		return err
+	}
+	if err := s.raiseVersion(schemas.ReasonTruncate); err != nil {
+		return err
+	}
+	s.activate()
+	if s.Pass != nil {
+		// From here on the log holds every row of the table.
+		s.Pass.Ranges = nil
+	}
+	return nil
+}
+
+// Commit ends a source transaction.
+func (k *Sink) Commit() {
+	for _, s := range k.touched {
+		s.changes.seen, s.changes.sent = 0, 0
+	}
+	k.touched = k.touched[:0]
+}
+
+// alreadySent counts an event, and reports whether it was written before the connection was cut.
+func (k *Sink) alreadySent(s *Stream) bool {
+	c := &s.changes
+	if c.sent == 0 {
+		k.touched = append(k.touched, s)
+	}
+	c.seen++
+	if c.seen <= c.sent {
+		return true
+	}
+	c.sent = c.seen
+	return false
+}
+
+// rewind prepares for the open transaction to arrive again from its start.
+func (k *Sink) rewind() {
+	for _, s := range k.touched {
+		s.changes.seen = 0
+	}
+}
+
+func (k *Sink) inTransaction() bool { return len(k.touched) > 0 }

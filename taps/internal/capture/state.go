@@ -1,0 +1,120 @@
+package capture
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"segue/protocol"
+)
+
+// stateFormat is the version of what is saved under "segue".
+const stateFormat = 1
+
+// state is the value of a STATE message.
+type state struct {
+	Bookmarks map[string]bookmark `json:"bookmarks"`
+	Segue     *checkpoint         `json:"segue,omitempty"`
+}
+
+// bookmark is the part of a table's state that users and other programs read and edit.
+type bookmark struct {
+	Version             int64           `json:"version"`
+	ReplicationKey      string          `json:"replication_key,omitempty"`
+	ReplicationKeyValue json.RawMessage `json:"replication_key_value,omitempty"`
+}
+
+// checkpoint is the log position and all that must agree with it. What varies
+// is in an array, because Meltano merges objects with their older selves.
+type checkpoint struct {
+	Format   int        `json:"format"`
+	Epoch    string     `json:"epoch"`
+	Server   string     `json:"server"`
+	Position string     `json:"position"`
+	Tables   []*tracked `json:"tables"`
+}
+
+// tracked is what is saved of one selected table.
+type tracked struct {
+	Stream  string `json:"stream"`
+	TableID string `json:"table_id"`
+	// FirstName keeps a renamed table selected.
+	FirstName *tableName `json:"first_name,omitempty"`
+	Source    *Table     `json:"source"`
+	layout
+	Shape int64 `json:"shape"`
+	// WireIDs maps source ids to wire ids once another table has taken this one's place.
+	WireIDs map[string]string `json:"wire_ids,omitempty"`
+	// Special lists the source ids of columns that have held a special value.
+	Special       []string `json:"special,omitempty"`
+	Version       int64    `json:"version"`
+	VersionReason string   `json:"version_reason,omitempty"`
+	// Admitted is the Coverage for which older transactions were waited out.
+	Admitted string `json:"admitted,omitempty"`
+	// Stale is why the table waits for a copy. Until that starts, its log is ignored.
+	Stale string `json:"stale,omitempty"`
+	Pass  *pass  `json:"pass,omitempty"`
+}
+
+// pass is a reading of a table that is under way.
+type pass struct {
+	// Ranges are still to be read. With none left, the pass ends once the log has caught up.
+	Ranges []Range `json:"ranges"`
+	Rows   int64   `json:"rows"`
+	// Since is set when the pass reads only rows from that replication key value on.
+	Since string `json:"since,omitempty"`
+	// Watermark becomes the bookmark when the pass ends.
+	Watermark json.RawMessage `json:"watermark,omitempty"`
+	// Snapshot names what a keyless table was read from.
+	Snapshot string `json:"snapshot,omitempty"`
+}
+
+func newCheckpoint() *checkpoint {
+	return &checkpoint{Format: stateFormat, Epoch: strings.ToLower(rand.Text()[:12]), Tables: []*tracked{}}
+}
+
+// parseState reads a state, which may be nil or another tap's.
+func parseState(value json.RawMessage) (state, error) {
+	var saved state
+	if value == nil {
+		return saved, nil
+	}
+	var head struct {
+		Segue struct{ Format int }
+	}
+	if err := json.Unmarshal(value, &head); err == nil && head.Segue.Format > stateFormat {
+		return saved, protocol.Errorf(protocol.ExitUsage, "the state has format %d, and this version reads up to %d",
+			head.Segue.Format, stateFormat).WithRemedy("Upgrade Segue.")
+	}
+	err := json.Unmarshal(value, &saved)
+	if err == nil && saved.Segue != nil {
+		err = saved.Segue.validate()
+	}
+	if err != nil {
+		return saved, unreadableState(err)
+	}
+	return saved, nil
+}
+
+func unreadableState(err error) error {
+	return protocol.Errorf(protocol.ExitUsage, "the state cannot be read: %w", err).
+		WithRemedy("Restore an earlier state, or run without one to copy every table again.")
+}
+
+func (c *checkpoint) validate() error {
+	if c.Format < 1 || c.Epoch == "" {
+		return fmt.Errorf("%q lacks its format or epoch", "segue")
+	}
+	for i, t := range c.Tables {
+		if t == nil || t.Source == nil || t.Stream == "" {
+			return fmt.Errorf("table %d is incomplete", i+1)
+		}
+		for _, id := range t.columnIDs() {
+			if t.Source.ColumnByID(id) < 0 {
+				return fmt.Errorf("%s names an unknown column, %q", t.Stream, id)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package capture
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"sync"
+	"time"
+
+	"segue/protocol"
+	"segue/schemas"
+)
+
+// Stream is one selected table during a run.
+type Stream struct {
+	*tracked
+	engine   *engine
+	settings StreamSettings
+	// cursorValue is the INCREMENTAL bookmark, as on the wire.
+	cursorValue json.RawMessage
+	// estimate is the source's guess at the number of rows.
+	estimate int64
+	// unsettled is set when the log has changed the shape since the catalog was read.
+	unsettled bool
+	// admissible is set when the last catalog showed the coverage that was admitted.
+	admissible bool
+	// nextPass is when a table that is not in the log is read again.
+	nextPass    time.Time
+	passStarted time.Time
+	obstacle    string
+	changes     changeTracker
+
+	// mu guards the fields below, Special and Pass while readers run.
+	mu        sync.Mutex
+	encoder   *recordEncoder
+	announced []byte
+	chunkRows int
+}
+
+// Table is the shape that the stream's rows must have.
+func (s *Stream) Table() *Table { return s.Source }
+
+// Recopy has the table read again. Until then its log is ignored.
+func (s *Stream) Recopy(reason string) {
+	if s.Stale != "" {
+		return
+	}
+	s.Stale, s.Pass = reason, nil
+	s.changes.forgetIncomplete()
+	s.engine.dirty = true
+}
+
+// names returns what the table is called now, and what it was first selected as.
+func (s *Stream) names(now *Table) []tableName {
+	first := nameOf(s.Source)
+	if s.FirstName != nil {
+		first = *s.FirstName
+	}
+	return []tableName{nameOf(now), first}
+}
+
+func (s *Stream) positions(ids []string) []int {
+	positions := make([]int, len(ids))
+	for i, id := range ids {
+		positions[i] = s.Source.ColumnByID(id)
+	}
+	return positions
+}
+
+// sentColumns returns the positions in the source table of the columns on the wire.
+func (s *Stream) sentColumns() []int {
+	var positions []int
+	for i, column := range s.Source.Columns {
+		if !slices.Contains(s.Omitted, column.ID) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+func (s *Stream) wireID(sourceID string) string {
+	if s.WireIDs == nil {
+		return sourceID
+	}
+	return cmp.Or(s.WireIDs[sourceID], s.Source.ID+"."+sourceID)
+}
+
+// wireName keeps a source column from being taken for a marker field.
+func wireName(name string) string {
+	if name == schemas.DeletedAt || name == schemas.Replaced || name == schemas.JSONNulls {
+		return name + "_source"
+	}
+	return name
+}
+
+// wireTable is the table as SCHEMA gives it.
+func (s *Stream) wireTable() *schemas.Table {
+	table := &schemas.Table{Identity: &schemas.Identity{
+		Epoch: s.engine.checkpoint.Epoch, TableID: s.TableID, Shape: s.Shape,
+		System: s.engine.system, Server: s.engine.checkpoint.Server,
+		Schema: s.Source.Schema, Table: s.Source.Name,
+		ForeignKeys: s.Source.ForeignKeys, VersionReason: s.VersionReason,
+	}}
+	for _, i := range s.sentColumns() {
+		column := s.Source.Columns[i]
+		column.Special = slices.Contains(s.Special, column.ID)
+		column.ID, column.Name = s.wireID(column.ID), wireName(column.Name)
+		table.Columns = append(table.Columns, column)
+	}
+	for _, i := range s.positions(s.Key) {
+		table.Key = append(table.Key, wireName(s.Source.Columns[i].Name))
+	}
+	return table
+}
+
+// announce writes the stream's SCHEMA, unless this run has already sent the same.
+func (s *Stream) announce() error {
+	if err := s.engine.flush(); err != nil {
+		return err
+	}
+	s.encoder = newRecordEncoder(s)
+	return s.writeSchema()
+}
+
+func (s *Stream) writeSchema() error {
+	line := protocol.AppendSchema(nil, s.Stream, s.wireTable())
+	if bytes.Equal(line, s.announced) {
+		return nil
+	}
+	s.announced = line
+	_, err := s.engine.writer.Write(line)
+	return err
+}
+
+// allowSpecial loosens the schema before a special value of the column is written.
+func (s *Stream) allowSpecial(sourceID string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains(s.Special, sourceID) {
+		return nil
+	}
+	s.Special = append(s.Special, sourceID)
+	return s.writeSchema()
+}
+
+// raiseVersion starts a version that is higher than any that a lost state held.
+func (s *Stream) raiseVersion(reason string) error {
+	s.Version, s.VersionReason = nextNumber(s.Version), reason
+	return s.announce()
+}
+
+func (s *Stream) activate() {
+	s.engine.out = protocol.AppendActivateVersion(s.engine.out, s.Stream, s.Version)
+	s.engine.dirty = true
+}
+
+// nextNumber counts by the clock, so that a replay from an older state cannot reuse a number.
+func nextNumber(previous int64) int64 { return max(previous+1, time.Now().UnixMilli()) }

@@ -1,0 +1,112 @@
+// Package sqlscan writes the SELECT statements that serve a capture.Scan.
+// The database does all ordering and comparing of keys.
+package sqlscan
+
+import (
+	"fmt"
+	"strings"
+
+	"segue/taps/internal/capture"
+)
+
+// Table spells the parts of one table in its source's SQL. Columns go by
+// their position in the scan's table.
+type Table struct {
+	From   string
+	Column func(position int) string
+	// Output is what is selected for a column. If nil, it is Column.
+	Output func(position int) string
+	// Literal spells a value of a row or a bound, so that it compares with the column.
+	Literal func(position int, value string) string
+	// CursorLiteral spells a value in its wire form. If nil, it is Literal.
+	CursorLiteral func(position int, value string) string
+	// ExpandTuples is for servers that use no index for (a, b) > (1, 2).
+	ExpandTuples bool
+}
+
+// Select returns the statement that reads the scan's rows.
+func (t Table) Select(scan capture.Scan) string {
+	outputs := t.outputs(scan.Columns)
+	if outputs == "" {
+		outputs = "NULL"
+	}
+	return "SELECT " + outputs + " FROM " + t.From + t.Where(scan)
+}
+
+// Boundary returns the statement that reads the key of the scan's nth row.
+func (t Table) Boundary(scan capture.Scan, n int) string {
+	key := scan.Table.KeyColumns()
+	return fmt.Sprintf("SELECT %s FROM %s%s ORDER BY %s LIMIT 1 OFFSET %d",
+		t.outputs(key), t.From, t.Where(scan), list(key, t.Column), n-1)
+}
+
+// Where returns the scan's WHERE clause with a leading space, or "".
+func (t Table) Where(scan capture.Scan) string {
+	var conditions []string
+	key := scan.Table.KeyColumns()
+	if scan.After != nil {
+		conditions = append(conditions, t.compare(key, ">", ">", scan.After))
+	}
+	if scan.Through != nil {
+		conditions = append(conditions, t.compare(key, "<", "<=", scan.Through))
+	}
+	if since := scan.Since; since != nil {
+		literal := t.CursorLiteral
+		if literal == nil {
+			literal = t.Literal
+		}
+		column := t.Column(since.Column)
+		conditions = append(conditions, fmt.Sprintf("(%s >= %s OR %s IS NULL)", column, literal(since.Column, since.Value), column))
+	}
+	if scan.Match != nil {
+		conditions = append(conditions, t.match(scan.Match))
+	}
+	if len(conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(conditions, " AND ")
+}
+
+// compare orders tuples: strict applies to the leading columns, and last to the final one.
+func (t Table) compare(key []int, strict, last string, bound capture.Bound) string {
+	literals := make([]string, len(key))
+	for i, position := range key {
+		literals[i] = t.Literal(position, bound[i])
+	}
+	if !t.ExpandTuples {
+		return fmt.Sprintf("(%s) %s (%s)", list(key, t.Column), last, strings.Join(literals, ", "))
+	}
+	final := len(key) - 1
+	condition := t.Column(key[final]) + " " + last + " " + literals[final]
+	for i := final - 1; i >= 0; i-- {
+		condition = fmt.Sprintf("(%[1]s %[2]s %[3]s OR %[1]s = %[3]s AND %[4]s)", t.Column(key[i]), strict, literals[i], condition)
+	}
+	return condition
+}
+
+func (t Table) match(match *capture.Match) string {
+	tuples := make([]string, len(match.Keys))
+	for i, key := range match.Keys {
+		literals := make([]string, len(key))
+		for j, value := range key {
+			literals[j] = t.Literal(match.Columns[j], string(value))
+		}
+		tuples[i] = "(" + strings.Join(literals, ", ") + ")"
+	}
+	return "(" + list(match.Columns, t.Column) + ") IN (" + strings.Join(tuples, ", ") + ")"
+}
+
+func (t Table) outputs(positions []int) string {
+	if t.Output == nil {
+		return list(positions, t.Column)
+	}
+	return list(positions, t.Output)
+}
+
+func list(positions []int, spell func(int) string) string {
+	parts := make([]string, len(positions))
+	for i, position := range positions {
+		parts[i] = spell(position)
+	}
+	return strings.Join(parts, ", ")
+}
