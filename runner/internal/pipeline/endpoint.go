@@ -1,0 +1,117 @@
+package pipeline
+
+import (
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"segue/protocol"
+)
+
+// systems maps a URL's scheme to the name that follows "tap-" or "target-".
+var systems = map[string]string{
+	"postgres": "postgres", "postgresql": "postgres",
+	"mysql": "mysql", "mariadb": "mysql",
+	"sqlite":  "sqlite",
+	"mongodb": "mongodb", "mongodb+srv": "mongodb",
+	"sqlserver": "mssql",
+	"oracle":    "oracle",
+}
+
+var (
+	urlStart        = regexp.MustCompile(`^(?i:[a-z][a-z0-9+.-]*://|sqlite:|env:)`)
+	secretParameter = regexp.MustCompile(`(?i)pass|pwd|secret|token`)
+)
+
+// IsURL tells a database URL, or env:NAME, from a file's path.
+func IsURL(argument string) bool { return urlStart.MatchString(argument) }
+
+// endpoint is one of sync's two URLs.
+type endpoint struct {
+	system string
+	url    string
+	// public is url without its secrets.
+	public string
+	// argument stands for url on a printed command line, and saved in a pipeline file.
+	argument, saved string
+	// variables are the ones that saved uses in place of secrets.
+	variables []string
+}
+
+// parseEndpoint reads the URL of role "source" or "target". Its errors never repeat the URL.
+func parseEndpoint(role, argument string) (*endpoint, error) {
+	if name, found := strings.CutPrefix(argument, "env:"); found {
+		return endpointFromEnvironment(role, name)
+	}
+	scheme, rest, _ := strings.Cut(argument, ":")
+	e := &endpoint{system: systems[strings.ToLower(scheme)], url: argument}
+	if e.system == "" || rest == "" || !IsURL(argument) {
+		return nil, protocol.Errorf(protocol.ExitUsage, "the %s is not a database URL that Segue knows", role).
+			WithRemedy("Write postgres://USER@HOST/DATABASE, sqlite:PATH, or env:NAME for a variable that holds one.")
+	}
+	if e.system == "sqlite" {
+		dir, err := os.Getwd()
+		e.url = "sqlite:" + filepath.Clean(resolve(dir, strings.TrimPrefix(rest, "//")))
+		e.public, e.argument, e.saved = e.url, e.url, escapeVariables(e.url)
+		return e, err
+	}
+	parsed, err := url.Parse(argument)
+	// An unescaped / ? or # in a password can parse, with the password's tail in another part.
+	if err != nil || strings.Contains(parsed.EscapedPath()+parsed.Fragment, "@") ||
+		strings.Contains(strings.SplitN(parsed.RawQuery, "=", 2)[0], "@") {
+		return nil, protocol.Errorf(protocol.ExitUsage, "the %s URL is malformed", role).
+			WithRemedy("Percent-encode symbols in its password: %%2F for /, %%23 for #, %%3F for ?, %%25 for %%.")
+	}
+	e.separateSecrets(strings.ToUpper(role), parsed)
+	return e, nil
+}
+
+func endpointFromEnvironment(role, name string) (*endpoint, error) {
+	value := os.Getenv(name)
+	if value == "" || strings.HasPrefix(value, "env:") {
+		return nil, protocol.Errorf(protocol.ExitUsage, "the environment variable %s does not hold the %s URL", name, role).
+			WithRemedy("Export it before running segue.")
+	}
+	e, err := parseEndpoint(role, value)
+	if err != nil {
+		return nil, err
+	}
+	e.argument, e.saved, e.variables = "env:"+name, "${"+name+"}", nil
+	return e, nil
+}
+
+func (e *endpoint) separateSecrets(prefix string, u *url.URL) {
+	variable := func(name string) string {
+		e.variables = append(e.variables, prefix+"_"+strings.ToUpper(name))
+		return "${" + e.variables[len(e.variables)-1] + "}"
+	}
+	e.public, e.saved = u.Scheme+"://", u.Scheme+"://"
+	if u.User != nil {
+		user := url.User(u.User.Username()).String()
+		e.public += user + "@"
+		if _, has := u.User.Password(); has {
+			user += ":" + variable("password")
+		}
+		e.saved += user + "@"
+	}
+	var public, saved []string
+	query := u.Query()
+	for _, key := range slices.Sorted(maps.Keys(query)) {
+		if secretParameter.MatchString(key) && key != "passfile" {
+			saved = append(saved, url.QueryEscape(key)+"="+variable(key))
+			continue
+		}
+		pair := url.Values{key: query[key]}.Encode()
+		public, saved = append(public, pair), append(saved, pair)
+	}
+	place := u.Host + u.EscapedPath()
+	e.public += strings.TrimSuffix(place+"?"+strings.Join(public, "&"), "?")
+	e.saved += strings.TrimSuffix(place+"?"+strings.Join(saved, "&"), "?")
+	e.argument = e.public
+}
+
+func escapeVariables(text string) string { return strings.ReplaceAll(text, "${", "$${") }

@@ -1,0 +1,55 @@
+// Package pipeline describes what to run: from a YAML file, or from two URLs.
+package pipeline
+
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+)
+
+// Pipeline is a tap, a target and a place for their state.
+type Pipeline struct {
+	Name        string
+	Tap, Target Connector
+	// Catalog is the tap's catalog flag and its absolute path, or nil.
+	Catalog []string
+	// StatePath is absolute.
+	StatePath string
+	// Arguments name this pipeline on a command line. They hold no password.
+	Arguments []string
+}
+
+// Connector is a tap or a target, with its settings.
+type Connector struct {
+	Command []string
+	// Config is never nil. Its numbers are json.Number.
+	Config map[string]any
+	// Dir is where the command runs, so relative paths in Config start there.
+	Dir string
+	// MustBeOurs is set where Segue wrote Config, which another program of that name would misread.
+	MustBeOurs bool
+}
+
+// CommandLine returns the shell command that applies verb, such as "teardown", to the pipeline.
+func (p *Pipeline) CommandLine(verb string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@"
+	words := []string{"segue", verb}
+	for _, word := range p.Arguments {
+		if strings.Trim(word, plain) != "" {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
+
+func statePath(dir, name string) string {
+	return filepath.Join(dir, url.PathEscape(name)+".json")
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,105 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"segue/protocol"
+)
+
+// object keeps its members as text, so that no number passes through a float.
+type object map[string]json.RawMessage
+
+func fields(text []byte) (object, error) {
+	var o object
+	if json.Unmarshal(text, &o) != nil || o == nil {
+		return nil, errors.New("it is not a JSON object")
+	}
+	return o, nil
+}
+
+// FromTargetLine returns the state in a line that a target printed, or nil if it holds
+// none. Targets also print {}, null and chatter, and none of those may replace a state.
+func FromTargetLine(line []byte) []byte {
+	o, _ := fields(line)
+	switch string(o["type"]) {
+	case `"STATE"`:
+		return FromTargetLine(o["value"])
+	case `"RECORD"`, `"SCHEMA"`, `"ACTIVATE_VERSION"`, `"BATCH"`:
+		return nil
+	}
+	if len(o) == 0 {
+		return nil
+	}
+	return bytes.TrimSpace(line)
+}
+
+// Parse checks a state or bookmark that a user gave, and returns it on one line.
+func Parse(text []byte) ([]byte, error) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	if _, err := fields(text); err != nil {
+		return nil, protocol.Errorf(protocol.ExitUsage, "cannot use the new state: %w", err).
+			WithRemedy("Give what `segue state show` prints, in a file or on stdin.")
+	}
+	var line bytes.Buffer
+	err := json.Compact(&line, text)
+	return line.Bytes(), err
+}
+
+// Bookmark returns a table's entry in the state's bookmarks.
+func Bookmark(state []byte, table string) ([]byte, error) {
+	_, bookmarks := split(state)
+	stream, err := findStream(bookmarks, table)
+	return bookmarks[stream], err
+}
+
+// WithBookmark returns the state with a table's entry replaced, or removed if bookmark is nil.
+func WithBookmark(state []byte, table string, bookmark []byte) ([]byte, error) {
+	top, bookmarks := split(state)
+	stream, err := findStream(bookmarks, table)
+	if err != nil {
+		return nil, err
+	}
+	if bookmarks[stream] = bookmark; bookmark == nil {
+		delete(bookmarks, stream)
+	}
+	if top["bookmarks"], err = json.Marshal(bookmarks); err != nil {
+		return nil, err
+	}
+	return json.Marshal(top)
+}
+
+// split treats a state with no bookmarks as one that has no tables.
+func split(state []byte) (top, bookmarks object) {
+	top, _ = fields(state)
+	bookmarks, _ = fields(top["bookmarks"])
+	return top, bookmarks
+}
+
+// findStream takes a stream's name, schema.table, or a bare name. Streams are named <schema>-<table>.
+func findStream(bookmarks object, table string) (string, error) {
+	for _, stream := range []string{table, strings.Replace(table, ".", "-", 1)} {
+		if bookmarks[stream] != nil {
+			return stream, nil
+		}
+	}
+	streams := slices.Sorted(maps.Keys(bookmarks))
+	matches := slices.DeleteFunc(slices.Clone(streams), func(stream string) bool {
+		_, bare, _ := strings.Cut(stream, "-")
+		return bare != table
+	})
+	switch len(matches) {
+	case 1:
+		return matches[0], nil
+	case 0:
+		return "", protocol.Errorf(protocol.ExitUsage, "the state has no bookmark for %q", table).
+			WithRemedy("`segue state show` lists its %d bookmarks.", len(streams))
+	default:
+		return "", protocol.Errorf(protocol.ExitUsage, "%q could be %s", table, strings.Join(matches, " or ")).
+			WithRemedy("Write it as schema.table.")
+	}
+}

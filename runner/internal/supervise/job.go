@@ -1,0 +1,137 @@
+package supervise
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"syscall"
+	"time"
+
+	"segue/protocol"
+	"segue/runner/internal/connector"
+	"segue/runner/internal/state"
+)
+
+const (
+	// tapGrace is how long a tap has to close its output once it is asked to stop.
+	tapGrace = 3 * time.Second
+	// targetGrace is how long, from the same moment, the target has to commit what it was sent.
+	targetGrace = 8 * time.Second
+)
+
+// job is one tap process writing to one target process.
+type job struct {
+	tap, target         *connector.Program
+	tapArgs, targetArgs []string
+	tapFiles            []connector.File
+	log                 *slog.Logger
+	listen              connector.Listener
+	save                func(state []byte) error
+	// ddl takes the target's stdout in a dry run.
+	ddl io.Writer
+
+	rows                      *pipe
+	relay                     *relay
+	targetLines               *connector.LineWriter
+	tapProcess, targetProcess *connector.Process
+}
+
+func (j *job) run(ctx context.Context) (err error) {
+	if j.rows, err = newPipe(); err != nil {
+		return err
+	}
+	defer j.rows.close()
+	tapOptions := connector.Options{Args: j.tapArgs, Files: j.tapFiles, Stdout: j.rows.w}
+	var tapEnd, control *os.File
+	if j.tap.Ours {
+		if tapEnd, control, err = os.Pipe(); err != nil {
+			return err
+		}
+		defer control.Close()
+		tapOptions.Stdin = tapEnd
+	}
+	j.relay = startRelay(j.save, control)
+	j.targetLines = connector.NewLineWriter(j.hearTarget)
+	targetOptions := connector.Options{Args: j.targetArgs, Stdin: j.rows.r, Stdout: j.targetLines}
+	if j.ddl != nil {
+		targetOptions.Stdout = j.ddl
+	}
+
+	if j.targetProcess, err = j.target.Start(targetOptions); err == nil {
+		if j.tapProcess, err = j.tap.Start(tapOptions); err != nil {
+			j.targetProcess.Kill()
+			<-j.targetProcess.Done()
+		}
+	}
+	// These ends are the tap's alone now, so that they close when it does.
+	_, _ = j.rows.w.Close(), tapEnd.Close()
+	if err != nil {
+		return errors.Join(err, j.relay.finish())
+	}
+	return j.watch(ctx)
+}
+
+func (j *job) hearTarget(line []byte) {
+	value := state.FromTargetLine(line)
+	// Our taps' states always have bookmarks, which tells them from a target's JSON logs.
+	if value != nil && (!j.tap.Ours || bytes.Contains(value, []byte(`"bookmarks"`))) {
+		j.relay.offer(value)
+	} else if !j.target.Ours && line[0] != '{' && string(line) != "null" {
+		j.listen(j.target.Name, protocol.Event{Level: "INFO", Message: string(line)})
+	}
+}
+
+// watch returns when both processes have ended and the last state is saved.
+func (j *job) watch(ctx context.Context) error {
+	var (
+		end               = ending{target: j.target.Name}
+		tapDone           = j.tapProcess.Done()
+		targetDone        = j.targetProcess.Done()
+		cancelled, unsafe = ctx.Done(), j.relay.failed
+		killTap, killBoth <-chan time.Time
+	)
+	stop := func() {
+		if killBoth == nil {
+			j.tapProcess.Signal(syscall.SIGTERM)
+			killTap, killBoth = time.After(tapGrace), time.After(targetGrace)
+		}
+	}
+	for tapDone != nil || targetDone != nil {
+		select {
+		case <-tapDone:
+			tapDone = nil
+			end.tapErr = j.tapProcess.Err()
+			end.tapWasStopped = killBoth != nil
+		case <-targetDone:
+			targetDone = nil
+			end.targetErr = j.targetProcess.Err()
+			end.tapWasWriting, end.inputUnread = j.rows.inspect()
+			end.targetWasStopped = killBoth != nil
+			j.rows.close()
+			j.targetLines.Flush()
+			end.saveErr = j.relay.finish()
+			if end.tapWasWriting {
+				stop()
+			}
+		case <-cancelled:
+			cancelled, end.cancelled = nil, ctx.Err()
+			j.log.Info("stopping")
+			stop()
+		case <-unsafe:
+			unsafe = nil
+			stop()
+		case <-killTap:
+			// A tap that has closed its output is only waiting to confirm the last state.
+			if targetDone == nil || j.rows.hasWriter() {
+				j.tapProcess.Kill()
+			}
+		case <-killBoth:
+			j.tapProcess.Kill()
+			j.targetProcess.Kill()
+		}
+	}
+	return end.firstCause()
+}

@@ -1,0 +1,111 @@
+package supervise
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"segue/protocol"
+	"segue/runner/internal/connector"
+)
+
+// Options are the flags of one run.
+type Options struct {
+	Follow, FullRefresh bool
+	// DryRun, if set, receives the DDL that the run would apply, and nothing is changed.
+	DryRun io.Writer
+}
+
+// Run runs the pipeline until its tap ends or ctx is cancelled. A cancelled run returns
+// ctx's error, unless it was following, for which that is the usual end.
+func (s *Session) Run(ctx context.Context, o Options) error {
+	err := s.run(ctx, o)
+	following := o.Follow || strings.EqualFold(fmt.Sprint(s.Pipeline.Tap.Config["follow"]), "true")
+	if following && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func (s *Session) run(ctx context.Context, o Options) error {
+	tap, target, err := s.findBoth(ctx)
+	if err != nil {
+		return err
+	}
+	if err := o.check(tap, target); err != nil {
+		return err
+	}
+	st := s.storeOf(target)
+	j := &job{tap: tap, target: target, log: s.Log, listen: s.Listen, save: st.save, ddl: o.DryRun}
+	var begun protocol.Begun
+	if o.DryRun != nil {
+		begun.State, err = st.read(ctx)
+		j.targetArgs = []string{"--dry-run"}
+	} else {
+		if err := st.lock(ctx); err != nil {
+			return err
+		}
+		defer st.unlock()
+		// A full refresh is one way out of a corrupt state file, so it does not read it.
+		if target.Ours || !o.FullRefresh {
+			begun, err = st.begin(ctx)
+		}
+		if target.Ours {
+			j.targetArgs = []string{"--run", fmt.Sprint(begun.Run)}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.prepareTap(j, begun, o); err != nil {
+		return err
+	}
+	return j.run(ctx)
+}
+
+func (o Options) check(tap, target *connector.Program) error {
+	switch {
+	case o.Follow && o.DryRun != nil:
+		return protocol.Errorf(protocol.ExitUsage, "--dry-run and --follow cannot be used together")
+	case o.Follow && !tap.Ours:
+		return protocol.Errorf(protocol.ExitUsage, "--follow needs one of Segue's taps, and %s is not one", tap.Name).
+			WithRemedy("Leave it out. The run lasts for as long as the tap does.")
+	case o.DryRun != nil && !target.Ours:
+		return protocol.Errorf(protocol.ExitUsage, "--dry-run needs one of Segue's targets, and %s is not one", target.Name)
+	}
+	return nil
+}
+
+func (s *Session) prepareTap(j *job, begun protocol.Begun, o Options) error {
+	j.tapArgs = slices.Clone(s.Pipeline.Catalog)
+	if begun.State != nil && !o.FullRefresh {
+		j.tapFiles = append(j.tapFiles, connector.File{Flag: "state", Content: begun.State})
+	}
+	if !j.tap.Ours {
+		for _, request := range begun.Requests {
+			s.Log.Warn("a table needs copying again; `segue state reset --table` makes most taps do that",
+				"stream", request.Stream, "reason", request.Reason)
+		}
+		return nil
+	}
+	if o.Follow {
+		j.tap.Config["follow"] = true
+	}
+	if o.DryRun != nil {
+		j.tapArgs = append(j.tapArgs, "--dry-run")
+		delete(j.tap.Config, "follow")
+	}
+	if j.target.Ours {
+		j.tapArgs = append(j.tapArgs, "--exactly-once")
+	}
+	if len(begun.Requests) == 0 {
+		return nil
+	}
+	requests, err := json.Marshal(begun.Requests)
+	j.tapFiles = append(j.tapFiles, connector.File{Flag: "requests", Content: requests})
+	return err
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"segue/protocol"
+	"segue/protocol/command"
+	"segue/runner/internal/console"
+	"segue/runner/internal/pipeline"
+	"segue/runner/internal/supervise"
+)
+
+const selectUsage = "with URLs: replicate the tables that match `GLOB`, instead of all"
+
+// syncFlags describe a pipeline that has no file. Every command takes them.
+func syncFlags(tableUsage string) []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "table", Usage: tableUsage, KeepSpace: true},
+		&cli.StringFlag{Name: "method", Usage: "with URLs: replicate by `METHOD`: full (the default), incremental or log"},
+		toggle("hard-delete", "with URLs: remove deleted rows, instead of setting _sdc_deleted_at"),
+		&cli.StringFlag{Name: "name", Usage: "with URLs: call the pipeline `NAME`, instead of deriving a name from the URLs and tables"},
+	}
+}
+
+func syncOf(in *command.Invocation, urls []string) pipeline.Sync {
+	return pipeline.Sync{
+		SourceURL: urls[0], TargetURL: urls[1], Tables: in.StringSlice("table"),
+		Method: in.String("method"), HardDelete: in.Bool("hard-delete"), Name: in.String("name"),
+	}
+}
+
+// pipelineOf reads a file's path or two URLs. With a file, it refuses sync's flags, apart from the allowed ones.
+func pipelineOf(in *command.Invocation, args []string, allowed ...string) (*pipeline.Pipeline, error) {
+	if len(args) == 2 {
+		return syncOf(in, args).Pipeline()
+	}
+	if len(args) != 1 || pipeline.IsURL(args[0]) {
+		return nil, protocol.Errorf(protocol.ExitUsage, "expected a pipeline file, or a source URL and a target URL").
+			WithRemedy("Put a --table glob in quotes, or the shell may expand it.")
+	}
+	for _, flag := range syncFlags("") {
+		if name := flag.Names()[0]; in.IsSet(name) && !slices.Contains(allowed, name) {
+			return nil, protocol.Errorf(protocol.ExitUsage, "--%s goes with two URLs, not with a pipeline file", name).
+				WithRemedy("Put the setting in %s.", args[0])
+		}
+	}
+	return pipeline.Load(args[0])
+}
+
+func sessionOn(p *pipeline.Pipeline, screen *console.Console) *supervise.Session {
+	screen.TeardownCommand = p.CommandLine("teardown")
+	return &supervise.Session{Pipeline: p, Log: screen.Log, Listen: screen.Hear}
+}
+
+// openSession is for commands that show no progress.
+func openSession(in *command.Invocation, args []string, allowed ...string) (*supervise.Session, error) {
+	p, err := pipelineOf(in, args, allowed...)
+	if err != nil {
+		return nil, err
+	}
+	return sessionOn(p, console.New(os.Stderr)), nil
+}

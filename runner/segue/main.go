@@ -1,0 +1,54 @@
+// Segue runs a Singer tap into a Singer target, and keeps their state.
+package main
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"segue/protocol/command"
+)
+
+const pipelineArgs = "PIPELINE | SOURCE_URL TARGET_URL"
+
+func main() {
+	command.Main(command.Program{
+		Name:       "segue",
+		Usage:      "replicate data with any Singer tap and target",
+		NoSettings: true,
+		Commands: []command.Subcommand{
+			{
+				Name: "run", Usage: "run a pipeline", ArgsUsage: pipelineArgs,
+				Flags: slices.Concat(runFlags(), syncFlags(selectUsage)), Run: run,
+			},
+			{
+				Name: "sync", Usage: "replicate one database to another, with no pipeline file", ArgsUsage: "SOURCE_URL TARGET_URL",
+				Flags: slices.Concat(runFlags(), syncFlags(selectUsage), []cli.Flag{
+					&cli.StringFlag{Name: "save", Usage: "also write the pipeline to `FILE`, without passwords"},
+				}),
+				Run: sync,
+			},
+			{
+				Name: "state", Usage: "show or change a pipeline's bookmarks",
+				Flags: syncFlags("act on `TABLE` alone: schema.table or a bare name"),
+				Commands: []command.Subcommand{
+					{Name: "show", Usage: "print the state", ArgsUsage: pipelineArgs, Run: showState},
+					{Name: "set", Usage: "replace the state with FILE, or with stdin", ArgsUsage: "(" + pipelineArgs + ") [FILE]", Run: setState},
+					{Name: "reset", Usage: "remove the state, so that the next run copies again", ArgsUsage: pipelineArgs, Run: resetState},
+				},
+			},
+			{
+				Name: "changes", Usage: "list the schema changes that reached the destination", ArgsUsage: pipelineArgs,
+				Flags: append(syncFlags(selectUsage), toggle("json", "print a JSON array")), Run: changes,
+			},
+			{
+				Name: "teardown", Usage: "remove the slot and publication from the source; the data stays", ArgsUsage: pipelineArgs,
+				Flags: syncFlags(selectUsage), Run: teardown,
+			},
+		},
+	})
+}
+
+func toggle(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}

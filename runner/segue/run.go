@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"segue/protocol"
+	"segue/protocol/command"
+	"segue/runner/internal/console"
+	"segue/runner/internal/pipeline"
+	"segue/runner/internal/supervise"
+)
+
+func runFlags() []cli.Flag {
+	return []cli.Flag{
+		toggle("follow", "keep replicating until stopped"),
+		toggle("full-refresh", "ignore the state, and copy everything again"),
+		toggle("dry-run", "print the DDL that a run would apply, and change nothing"),
+	}
+}
+
+func run(ctx context.Context, in *command.Invocation) error {
+	return runAndReport(ctx, in, func(*slog.Logger) (*pipeline.Pipeline, error) {
+		return pipelineOf(in, in.Args().Slice())
+	})
+}
+
+func sync(ctx context.Context, in *command.Invocation) error {
+	return runAndReport(ctx, in, func(log *slog.Logger) (*pipeline.Pipeline, error) {
+		if in.NArg() != 2 {
+			return nil, protocol.Errorf(protocol.ExitUsage, "sync takes a source URL and a target URL").
+				WithRemedy("For example: segue sync postgres://USER@HOST/shop sqlite:shop.db --table 'public.*'")
+		}
+		s := syncOf(in, in.Args().Slice())
+		p, err := s.Pipeline()
+		if err != nil {
+			return nil, err
+		}
+		if s.Method == "" && p.Tap.Command[0] != "tap-sqlite" {
+			log.Info("every run copies whole tables; with --method log, later runs apply only the changes")
+		}
+		if path := in.String("save"); path != "" {
+			err = save(s, path, log)
+		}
+		return p, err
+	})
+}
+
+func save(s pipeline.Sync, path string, log *slog.Logger) error {
+	variables, err := s.Save(path)
+	if err != nil {
+		return err
+	}
+	message := "saved the pipeline; `segue run " + path + "` continues it"
+	if len(variables) > 0 {
+		message += ".\nIt holds no password: export " + strings.Join(variables, " and ") + ", percent-encoded as in a URL."
+	}
+	log.Info(message)
+	return nil
+}
+
+// runAndReport ends with a summary, even when the pipeline cannot be loaded.
+func runAndReport(ctx context.Context, in *command.Invocation, load func(*slog.Logger) (*pipeline.Pipeline, error)) error {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	defer signal.Stop(signals)
+
+	options := supervise.Options{Follow: in.Bool("follow"), FullRefresh: in.Bool("full-refresh")}
+	screen := console.New(os.Stderr)
+	if in.Bool("dry-run") {
+		options.DryRun = in.Stdout
+	} else if console.IsTerminal(os.Stderr) {
+		screen = console.WithBars(os.Stderr)
+	}
+	name := ""
+	p, err := load(screen.Log)
+	if err == nil {
+		name = p.Name
+		err = sessionOn(p, screen).Run(ctx, options)
+	}
+	if options.DryRun != nil {
+		return err // its stdout is SQL alone
+	}
+	if err != nil && ctx.Err() != nil {
+		// The command frame exits with the signal's code, and the summary must agree.
+		signal.Stop(signals) // returns once a signal on its way has arrived
+		err = &protocol.Error{Code: protocol.ExitTerminated, Err: err}
+		if len(signals) > 0 && <-signals == syscall.SIGINT {
+			err = &protocol.Error{Code: protocol.ExitInterrupted, Err: err}
+		}
+	}
+	summary := screen.Finish(name, err)
+	if console.IsTerminal(in.Stdout) {
+		return errors.Join(err, summary.WriteText(in.Stdout))
+	}
+	return errors.Join(err, summary.WriteJSON(in.Stdout))
+}
