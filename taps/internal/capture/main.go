@@ -34,6 +34,8 @@ type Options struct {
 	Raw  json.RawMessage      `json:"-"`
 	Log  *slog.Logger         `json:"-"`
 	Emit func(protocol.Event) `json:"-"`
+	// Selects reports whether a table of that name is wanted, for sources where describing one is costly.
+	Selects func(schema, table string) bool `json:"-"`
 }
 
 // Main runs the tap and exits.
@@ -63,6 +65,7 @@ func optionsOf(in *command.Invocation) (Options, error) {
 	if err := json.Unmarshal(in.Settings, &options); err != nil {
 		return options, protocol.Errorf(protocol.ExitUsage, "settings: %w", err)
 	}
+	options.Selects = newSelection(options.Settings, nil).selects
 	return options, nil
 }
 
@@ -130,11 +133,13 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	chosen := newSelection(options.Settings, catalog)
+	options.Selects = chosen.selects
 	e := &engine{
 		system:      t.System,
 		connect:     func(ctx context.Context) (Source, error) { return t.Connect(ctx, options) },
 		settings:    options.Settings,
-		selection:   newSelection(options.Settings, catalog),
+		selection:   chosen,
 		exactlyOnce: in.Bool("exactly-once"),
 		dryRun:      in.Bool("dry-run"),
 		writer:      protocol.NewWriter(in.Stdout),

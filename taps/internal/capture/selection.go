@@ -62,6 +62,11 @@ func (s selection) choose(names ...tableName) (StreamSettings, bool) {
 	return chosen, selected
 }
 
+func (s selection) selects(schema, table string) bool {
+	_, selected := s.choose(tableName{schema, table})
+	return selected
+}
+
 func (s selection) matchesGlobs(names []tableName) bool {
 	if matchesAny(s.settings.ExcludeTables, names[0]) {
 		return false
