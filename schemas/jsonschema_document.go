@@ -12,6 +12,19 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
+// keywords is one decoded schema object.
+type keywords map[string]any
+
+func (s keywords) child(key string) keywords {
+	child, _ := s[key].(map[string]any)
+	return child
+}
+
+func (s keywords) text(key string) string {
+	text, _ := s[key].(string)
+	return text
+}
+
 // decodeJSON decodes one value, keeping numbers as text.
 func decodeJSON(text []byte) (any, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))

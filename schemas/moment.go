@@ -36,16 +36,23 @@ func ParseMoment(b []byte) (Moment, bool) {
 
 // readClock reads a time of day with an optional zone.
 func (m *Moment) readClock(b []byte) bool {
-	if len(b) < len("15:04") || b[2] != ':' {
+	if len(b) < len("15") {
 		return false
 	}
-	m.Hour, m.Minute, m.HasTime = twoDigits(b, 0), twoDigits(b, 3), true
-	b = b[len("15:04"):]
-	if len(b) >= len(":05") && b[0] == ':' {
+	m.Hour, m.HasTime = twoDigits(b, 0), true
+	return uint(m.Hour) < 24 && m.readAfterHour(b[len("15"):])
+}
+
+func (m *Moment) readAfterHour(b []byte) bool {
+	if len(b) < len(":04") || b[0] != ':' {
+		return false
+	}
+	m.Minute = twoDigits(b, 1)
+	if b = b[len(":04"):]; len(b) >= len(":05") && b[0] == ':' {
 		m.Second = twoDigits(b, 1)
 		b = m.readFraction(b[len(":05"):])
 	}
-	return uint(m.Hour) < 24 && uint(m.Minute) < 60 && uint(m.Second) <= 60 && (len(b) == 0 || m.readZone(b))
+	return uint(m.Minute) < 60 && uint(m.Second) <= 60 && (len(b) == 0 || m.readZone(b))
 }
 
 // readFraction returns what follows the fraction, if b starts with one.

@@ -16,11 +16,8 @@ var settingsFiles embed.FS
 // "secret" keeps a value out of logs, and "refused" gives the reason why a setting
 // of another Singer variant stops the run rather than being ignored.
 type Settings struct {
-	root setting
+	root keywords
 }
-
-// setting is one node of a settings schema.
-type setting map[string]any
 
 // LoadSettings returns the schema of the named executable, with its $ref and allOf flattened.
 func LoadSettings(executable string) (*Settings, error) {
@@ -32,7 +29,7 @@ func LoadSettings(executable string) (*Settings, error) {
 }
 
 // loadSetting loads "file" or "file#/path/to/node".
-func loadSetting(ref string) (setting, error) {
+func loadSetting(ref string) (keywords, error) {
 	file, pointer, _ := strings.Cut(ref, "#")
 	text, err := settingsFiles.ReadFile(file)
 	if err != nil {
@@ -50,7 +47,7 @@ func loadSetting(ref string) (setting, error) {
 }
 
 // flatten merges what node refers to into it. Its own keywords win.
-func flatten(node setting) (setting, error) {
+func flatten(node keywords) (keywords, error) {
 	flat := map[string]any{}
 	parts, _ := node["allOf"].([]any)
 	for _, part := range append(parts, map[string]any(node)) {
@@ -80,20 +77,10 @@ func mergeObjects(into, from map[string]any) {
 	}
 }
 
-func (s setting) child(key string) setting {
-	child, _ := s[key].(map[string]any)
-	return child
-}
-
-func (s setting) text(key string) string {
-	text, _ := s[key].(string)
-	return text
-}
-
-func (s setting) names() []string { return slices.Sorted(maps.Keys(s.child("properties"))) }
+func (s keywords) names() []string { return slices.Sorted(maps.Keys(s.child("properties"))) }
 
 // supported returns s without its refused settings.
-func (s setting) supported() map[string]any {
+func (s keywords) supported() map[string]any {
 	kept := map[string]any{}
 	for key, value := range s {
 		if child := s.child(key); child == nil {
@@ -115,11 +102,11 @@ func (s *Settings) MarshalJSON() ([]byte, error) { return json.Marshal(s.root.su
 func (s *Settings) Markdown() string {
 	var table strings.Builder
 	table.WriteString("| Setting | Type | Default | Meaning |\n|---|---|---|---|\n")
-	setting(s.root.supported()).writeRows(&table, "")
+	keywords(s.root.supported()).writeRows(&table, "")
 	return table.String()
 }
 
-func (s setting) writeRows(table *strings.Builder, prefix string) {
+func (s keywords) writeRows(table *strings.Builder, prefix string) {
 	for _, name := range s.names() {
 		property := s.child("properties").child(name)
 		kind, fallback := property.text("type"), ""

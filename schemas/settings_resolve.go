@@ -54,7 +54,7 @@ type resolver struct {
 	faults []error
 }
 
-func (r *resolver) object(schema setting, values map[string]any, prefix string) map[string]any {
+func (r *resolver) object(schema keywords, values map[string]any, prefix string) map[string]any {
 	clean := map[string]any{}
 	properties := schema.child("properties")
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -66,7 +66,7 @@ func (r *resolver) object(schema setting, values map[string]any, prefix string) 
 		switch {
 		case value == nil:
 		case property == nil:
-			r.Warnings = append(r.Warnings, unknownSetting(prefix, name, setting(schema.supported()).names()))
+			r.Warnings = append(r.Warnings, unknownSetting(prefix, name, keywords(schema.supported()).names()))
 		case property.text("refused") != "":
 			if isOn(value) && value != property["default"] {
 				r.faults = append(r.faults, fmt.Errorf("setting %q is not supported: %s", prefix+name, property.text("refused")))
@@ -84,7 +84,7 @@ func (r *resolver) object(schema setting, values map[string]any, prefix string) 
 	return clean
 }
 
-func (r *resolver) value(schema setting, value any, path string) any {
+func (r *resolver) value(schema keywords, value any, path string) any {
 	switch value := value.(type) {
 	case string:
 		if schema["secret"] == true {
