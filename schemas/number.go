@@ -45,6 +45,12 @@ func parseNumber(text []byte) number {
 	return n
 }
 
+// isPlainInteger reports whether a JSON number has neither a point nor an exponent.
+func isPlainInteger(text []byte) bool {
+	_, rest := cutDigits(text[1:])
+	return len(rest) == 0
+}
+
 func cutDigits(text []byte) (digits, rest []byte) {
 	i := 0
 	for i < len(text) && isDigit(text[i]) {

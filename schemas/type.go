@@ -88,7 +88,7 @@ func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 // UnmarshalText reads the spelling of String.
 func (t *Type) UnmarshalText(text []byte) error {
 	exact, native, _ := strings.Cut(string(text), ":")
-	name, args, hasArgs := strings.Cut(strings.TrimSuffix(exact, ")"), "(")
+	name, args, hasArgs := strings.Cut(exact, "(")
 	parsed := Type{Kind: Kind(len(kindNames)), Native: native}
 	for kind, kindName := range kindNames {
 		if kindName == name {
@@ -99,13 +99,11 @@ func (t *Type) UnmarshalText(text []byte) error {
 		return fmt.Errorf("unknown type %q", text)
 	}
 	if hasArgs {
-		fields := []*int{&parsed.Size, &parsed.Scale}
-		if parsed.Kind.hasSeconds() {
-			fields = fields[1:]
-		}
+		args, closed := strings.CutSuffix(args, ")")
+		fields := parsed.parameters()
 		for i, arg := range strings.Split(args, ",") {
 			n, err := strconv.Atoi(arg)
-			if err != nil || n < 0 || i >= len(fields) {
+			if !closed || err != nil || n < 0 || i >= len(fields) {
 				return fmt.Errorf("malformed type %q", text)
 			}
 			*fields[i] = n
@@ -113,4 +111,18 @@ func (t *Type) UnmarshalText(text []byte) error {
 	}
 	*t = parsed
 	return nil
+}
+
+// parameters returns the fields that t's kind spells in parentheses.
+func (t *Type) parameters() []*int {
+	switch {
+	case t.Kind == Decimal:
+		return []*int{&t.Size, &t.Scale}
+	case t.Kind == Text || t.Kind == Bytes:
+		return []*int{&t.Size}
+	case t.Kind.hasSeconds():
+		return []*int{&t.Scale}
+	default:
+		return nil
+	}
 }

@@ -218,7 +218,7 @@ func (f *field) objection(name string, raw []byte) string {
 // respellInteger lets 1.0 be the same key as 1.
 func (v *Validator) respellInteger(value *Value) {
 	const mostDigits = 1000
-	if _, rest := cutDigits(value.Bytes[1:]); len(rest) == 0 && string(value.Bytes) != "-0" {
+	if isPlainInteger(value.Bytes) && string(value.Bytes) != "-0" {
 		return
 	}
 	if n := parseNumber(value.Bytes); n.scale() <= 0 && n.point <= mostDigits {

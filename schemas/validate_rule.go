@@ -150,7 +150,8 @@ func (r *rule) acceptsLength(text []byte) bool {
 }
 
 func (r *rule) acceptsNumber(text []byte) bool {
-	if r.types&fractionType != 0 && r.limits == nil && r.maxScale == math.MaxInt {
+	unbounded := r.limits == nil && r.maxScale == math.MaxInt
+	if unbounded && (r.types&fractionType != 0 || r.types&integerType != 0 && isPlainInteger(text)) {
 		return true
 	}
 	n := parseNumber(text)
