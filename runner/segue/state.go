@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -94,7 +95,7 @@ func readInput(file string) ([]byte, error) {
 	case file != "-":
 		return os.ReadFile(file)
 	case console.IsTerminal(os.Stdin):
-		return nil, fmt.Errorf("name a file after the pipeline, or pipe the state in")
+		return nil, errors.New("name a file after the pipeline, or pipe the state in")
 	default:
 		return io.ReadAll(os.Stdin)
 	}

@@ -34,6 +34,7 @@ type Options struct {
 // Process is a running program, with all the processes that it starts.
 type Process struct {
 	program *Program
+	pid     int
 	done    chan struct{}
 	err     error
 
@@ -82,7 +83,9 @@ func (p *Program) spawn(args []string, o Options, files *handover) (*Process, er
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := process.group.start(cmd)
-		files.closePipes()
+		if files.closePipes(); err == nil {
+			process.pid = cmd.Process.Pid
+		}
 		if started <- err; err == nil {
 			err = cmd.Wait()
 		}

@@ -36,6 +36,8 @@ type Program struct {
 	Name string
 	// Ours is set for Segue's own programs, which take --supervised.
 	Ours bool
+	// Wrapped is set for one of ours that another command starts.
+	Wrapped bool
 	// Config is given to every process that starts.
 	Config map[string]any
 
@@ -118,7 +120,7 @@ func (p *Program) probe(ctx context.Context) (ours bool, err error) {
 	<-process.Done()
 	switch {
 	case about.Protocol == supervision:
-		p.Name = cmp.Or(about.Name, p.Name)
+		p.Name, p.Wrapped = cmp.Or(about.Name, p.Name), true
 		return true, nil
 	case about.Protocol > supervision:
 		return false, protocol.Errorf(protocol.ExitUsage, "%s is from a newer Segue than this runner", p.Name).

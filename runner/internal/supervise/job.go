@@ -20,6 +20,7 @@ const (
 	tapGrace = 3 * time.Second
 	// targetGrace is how long, from the same moment, the target has to commit what it was sent.
 	targetGrace = 8 * time.Second
+	wrapperPoll = 200 * time.Millisecond
 )
 
 // job is one tap process writing to one target process.
@@ -34,6 +35,7 @@ type job struct {
 	ddl io.Writer
 
 	rows                      *pipe
+	control                   *os.File // our tap's stdin
 	relay                     *relay
 	targetLines               *connector.LineWriter
 	tapProcess, targetProcess *connector.Process
@@ -45,15 +47,15 @@ func (j *job) run(ctx context.Context) (err error) {
 	}
 	defer j.rows.close()
 	tapOptions := connector.Options{Args: j.tapArgs, Files: j.tapFiles, Stdout: j.rows.w}
-	var tapEnd, control *os.File
+	var tapEnd *os.File
 	if j.tap.Ours {
-		if tapEnd, control, err = os.Pipe(); err != nil {
+		if tapEnd, j.control, err = os.Pipe(); err != nil {
 			return err
 		}
-		defer control.Close()
+		defer j.control.Close()
 		tapOptions.Stdin = tapEnd
 	}
-	j.relay = startRelay(j.save, control)
+	j.relay = startRelay(j.save, j.control)
 	j.targetLines = connector.NewLineWriter(j.hearTarget)
 	targetOptions := connector.Options{Args: j.targetArgs, Stdin: j.rows.r, Stdout: j.targetLines}
 	if j.ddl != nil {
@@ -92,7 +94,11 @@ func (j *job) watch(ctx context.Context) error {
 		targetDone        = j.targetProcess.Done()
 		cancelled, unsafe = ctx.Done(), j.relay.failed
 		killTap, killBoth <-chan time.Time
+		checkWrapper      <-chan time.Time
 	)
+	if j.tap.Wrapped {
+		checkWrapper = time.Tick(wrapperPoll)
+	}
 	stop := func() {
 		if killBoth == nil {
 			j.tapProcess.Signal(syscall.SIGTERM)
@@ -123,12 +129,20 @@ func (j *job) watch(ctx context.Context) error {
 		case <-unsafe:
 			unsafe = nil
 			stop()
+		case <-checkWrapper:
+			// The tap waits for the target, which waits for the script to let go of the pipe, which waits
+			// for the tap. Releasing the tap leaves its last state for the next run to confirm.
+			if j.tapProcess.WrappedTapFinished() {
+				checkWrapper = nil
+				_ = j.control.Close()
+			}
 		case <-killTap:
 			// A tap that has closed its output is only waiting to confirm the last state.
 			if targetDone == nil || j.rows.hasWriter() {
 				j.tapProcess.Kill()
 			}
 		case <-killBoth:
+			j.log.Warn("the pipeline did not stop in time, and is killed; what was committed is kept")
 			j.tapProcess.Kill()
 			j.targetProcess.Kill()
 		}

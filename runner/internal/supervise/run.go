@@ -25,7 +25,10 @@ type Options struct {
 func (s *Session) Run(ctx context.Context, o Options) error {
 	err := s.run(ctx, o)
 	following := o.Follow || strings.EqualFold(fmt.Sprint(s.Pipeline.Tap.Config["follow"]), "true")
-	if following && errors.Is(err, context.Canceled) {
+	// A service manager signals all three processes at once, and the tap or target may be the first to say so.
+	code := protocol.CodeOf(err)
+	stopped := errors.Is(err, context.Canceled) || code == protocol.ExitTerminated || code == protocol.ExitInterrupted
+	if following && stopped && ctx.Err() != nil {
 		return nil
 	}
 	return err

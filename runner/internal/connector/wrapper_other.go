@@ -1,0 +1,6 @@
+//go:build !linux
+
+package connector
+
+// WrappedTapFinished needs /proc. Without it, a wrapper script must exec the tap.
+func (*Process) WrappedTapFinished() bool { return false }

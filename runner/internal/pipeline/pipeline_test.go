@@ -1,0 +1,165 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"segue/protocol"
+)
+
+func load(t *testing.T, text string) (*Pipeline, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "shop.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load(path)
+}
+
+func wantJSON(t *testing.T, value any, want string) {
+	t.Helper()
+	if got, _ := json.Marshal(value); string(got) != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestLoadKeepsValuesAsTyped(t *testing.T) {
+	t.Setenv("AWKWARD", `a: "b" #${c}`)
+	p, err := load(t, "\uFEFF"+strings.ReplaceAll(`
+tap:
+  command: tap-x --label 'two words' ${AWKWARD}
+  config: &shared
+    big: 123456789012345678901234567890
+    exact: 0.10
+    zip: 007
+    day: 2026-01-31
+    secret: x${AWKWARD}$${literal}$5
+target:
+  command: [target-x, 1]
+  config: {zip: null, <<: *shared, big: [true], secret: ""}
+`, "\n", "\r\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantJSON(t, p.Tap.Command, `["tap-x","--label","two words","a: \"b\" #${c}"]`)
+	wantJSON(t, p.Target.Command, `["target-x","1"]`)
+	wantJSON(t, p.Tap.Config,
+		`{"big":123456789012345678901234567890,"day":"2026-01-31","exact":0.10,"secret":"xa: \"b\" #${c}${literal}$5","zip":"007"}`)
+	wantJSON(t, p.Target.Config, `{"big":[true],"day":"2026-01-31","exact":0.10,"secret":"","zip":null}`)
+	if want := filepath.Join(p.Tap.Dir, ".segue", "shop.json"); p.StatePath != want {
+		t.Errorf("the state is at %s, want %s", p.StatePath, want)
+	}
+}
+
+func TestLoadExplainsMistakes(t *testing.T) {
+	const pair = "target: {command: b}\ntap:\n  command: a\n"
+	for _, c := range []struct{ text, problem, remedy string }{
+		{"", ":1: the pipeline is empty", "a tap and a target"},
+		{"tap: {command: a}", ":1: the pipeline has no target", "Add it"},
+		{"target: {command: b}\ntap: tap-x", ":2: tap must be a mapping", "command"},
+		{"target: {command: b}\ntap: {config: {}}", ":2: tap has no command", "tap-postgres"},
+		{"target: {command: b}\ntap: {command: a | b}", ":2: command has", "No shell"},
+		{pair + "  confg: {}", `:4: unknown key "confg"`, `"config"?`},
+		{pair + "  password: hunter2", `:4: unknown key "password"`, "under its config"},
+		{pair + "  command: c", ":4: invalid YAML: mapping key", ""},
+		{pair + "  config: hunter2", ":4: tap's config must be a mapping", ""},
+		{pair + "  config:\n    url: ${SEGUE_UNSET}", ":5: the environment variable SEGUE_UNSET is not set", "Export"},
+		{pair + "  config:\n    url: ${hunter2:-x}", ":5: a malformed", "${NAME}"},
+		{pair + "  config:\n    password: *hunter2", "invalid YAML", "Quote"},
+		{pair + "  config:\n    password: !hunter2", ":5: a value that starts with !", "quotes"},
+		{pair + "  config: {url: ${URL}}", "invalid YAML", `"${VAR}"`},
+		{pair + "  config: &loop {a: *loop}", "invalid YAML", ""},
+		{pair + "  catalog: gone.json", ":4: catalog:", "relative"},
+		{pair + "state: postgres://u:hunter2@h/db", ":4: state cannot be a database URL", "path"},
+		{pair + "---\nname: x", "a second YAML document", "one pipeline"},
+	} {
+		_, err := load(t, c.text)
+		var got *protocol.Error
+		if !errors.As(err, &got) || got.Code != protocol.ExitUsage || !strings.Contains(err.Error(), c.problem) ||
+			!strings.Contains(got.Remedy, c.remedy) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q\ngave %v (%+v), want %q and %q", c.text, err, got, c.problem, c.remedy)
+		}
+	}
+}
+
+func mustSync(t *testing.T, s Sync) *Pipeline {
+	t.Helper()
+	p, err := s.Pipeline()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func TestSyncNameDependsOnPlacesAndTablesAlone(t *testing.T) {
+	t.Chdir("/")
+	t.Setenv("SHOP", "postgres://u@h/shop?password=rotated")
+	// Pinned: a change would orphan the slots and states of existing pipelines.
+	const name = "sync_a8ecfa85ab17"
+	for _, c := range []struct {
+		sync Sync
+		same bool
+	}{
+		{Sync{SourceURL: "postgres://u:pw@h/shop", TargetURL: "sqlite:/w.db", Tables: []string{"a", "b"}}, true},
+		{Sync{SourceURL: "postgresql://u@h/shop", TargetURL: "sqlite:./w.db", Tables: []string{"b", "a"}, Method: "log"}, true},
+		{Sync{SourceURL: "env:SHOP", TargetURL: "sqlite:///w.db", Tables: []string{"a", "b"}, HardDelete: true}, true},
+		{Sync{SourceURL: "postgres://u@h/other", TargetURL: "sqlite:/w.db", Tables: []string{"a", "b"}}, false},
+		{Sync{SourceURL: "postgres://u@h/shop", TargetURL: "sqlite:/x.db", Tables: []string{"a", "b"}}, false},
+		{Sync{SourceURL: "postgres://u@h/shop", TargetURL: "sqlite:/w.db", Tables: []string{"ab"}}, false},
+	} {
+		if got := mustSync(t, c.sync).Name; (got == name) != c.same {
+			t.Errorf("%+v is named %s", c.sync, got)
+		}
+	}
+}
+
+func TestSavedSyncIsTheSamePipelineWithoutPasswords(t *testing.T) {
+	s := Sync{
+		SourceURL: "postgres://u:hunter%402@h/shop?sslmode=require", TargetURL: "postgres://h/dw?password=hunter3",
+		Tables: []string{"public.*"}, Method: "log", HardDelete: true,
+	}
+	direct, path := mustSync(t, s), filepath.Join(t.TempDir(), "p.yaml")
+	variables, err := s.Save(path)
+	if err != nil || !slices.Equal(variables, []string{"SOURCE_PASSWORD", "TARGET_PASSWORD"}) {
+		t.Fatal(variables, err)
+	}
+	if text, _ := os.ReadFile(path); strings.Contains(string(text), "hunter") {
+		t.Errorf("a password was saved:\n%s", text)
+	}
+	if got, want := direct.CommandLine("teardown"), `segue teardown 'postgres://u@h/shop?sslmode=require' postgres://h/dw --table 'public.*'`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	t.Setenv("SOURCE_PASSWORD", "hunter%402")
+	t.Setenv("TARGET_PASSWORD", "hunter3")
+	saved, err := Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, _ := json.Marshal([]any{direct.Name, direct.Tap.Config, direct.Target.Config})
+	wantJSON(t, []any{saved.Name, saved.Tap.Config, saved.Target.Config}, string(want))
+
+	if _, err := s.Save(path); err != nil {
+		t.Errorf("saving again: %v", err)
+	}
+	s.Method = "full"
+	if _, err := s.Save(path); err == nil {
+		t.Error("another pipeline replaced the file")
+	}
+}
+
+func TestBadURLsAreNotRepeated(t *testing.T) {
+	for _, url := range []string{
+		"hunter2.db", "ftp://u:hunter2@h", "env:SEGUE_UNSET", "sqlite:",
+		"postgres://u:hunter2%@h/db", "postgres://u:1/hunter2@h/db", "postgres://u:1#hunter2@h/db", "postgres://u:1?hunter2@h/db",
+	} {
+		_, err := Sync{SourceURL: url, TargetURL: "sqlite:w.db"}.Pipeline()
+		if protocol.CodeOf(err) != protocol.ExitUsage || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s gave %v", url, err)
+		}
+	}
+}
