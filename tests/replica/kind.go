@@ -1,0 +1,73 @@
+package replica
+
+import (
+	"database/sql"
+	"strings"
+	"testing"
+
+	"segue/tests/servers"
+)
+
+// kind is all that this package knows of one kind of database.
+type kind struct {
+	// system ends the names of its tap and target.
+	system string
+	// openDestination is nil if Segue has no target for it.
+	openDestination func(testing.TB) *servers.Database
+	// keepsSchemas is set if its target puts each table in a schema.
+	keepsSchemas bool
+	// tables selects the schema and name of each table and view, those in the default schema first.
+	tables string
+	// columns selects a table's column names and types in order, given its schema and name.
+	columns string
+	quote   func(name string) string
+	// cell returns the expression that reads a column's values as cells.
+	cell func(quoted, columnType string) string
+	// family says how a source column's values compare with those of another kind of database.
+	family func(columnType string) family
+}
+
+// kinds goes by servers.Database.Kind.
+var kinds = map[string]kind{"postgres": postgres, "sqlite": sqlite}
+
+// Destinations returns, by kind, a function that opens each kind of destination.
+func Destinations() map[string]func(testing.TB) *servers.Database {
+	open := map[string]func(testing.TB) *servers.Database{}
+	for name, k := range kinds {
+		if k.openDestination != nil {
+			open[name] = k.openDestination
+		}
+	}
+	return open
+}
+
+func quoteStandard(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// query returns rows of text, with NULL as the empty string. It returns errors, where
+// Database.Rows fails the test, because a table may change under a comparison.
+func query(db *servers.Database, statement string, args ...any) (result [][]string, err error) {
+	rows, err := db.DB.Query(statement, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	names, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	values, pointers := make([]sql.NullString, len(names)), make([]any, len(names))
+	for i := range values {
+		pointers[i] = &values[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(pointers...); err != nil {
+			return nil, err
+		}
+		row := make([]string, len(values))
+		for i, value := range values {
+			row[i] = value.String
+		}
+		result = append(result, row)
+	}
+	return result, rows.Err()
+}
