@@ -198,3 +198,6 @@ func (k *Sink) rewind() {
 }
 
 func (k *Sink) inTransaction() bool { return len(k.touched) > 0 }
+
+// KeyColumns returns the positions in Table of the columns that identify a row on the wire.
+func (s *Stream) KeyColumns() []int { return s.positions(s.Key) }

@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+
+	"segue/taps/internal/capture"
+)
+
+var errCutMessage = errors.New("the server sent a malformed pgoutput message")
+
+// tuple is a row as the log gives it. Its values are borrowed from the message.
+type tuple struct {
+	values [][]byte
+	// unchanged lists the values that were left out because they are stored out of line.
+	unchanged []int
+}
+
+// decode handles one pgoutput message. Rows are parsed here, since pglogrepl allocates for each value.
+func (l *walLog) decode(ctx context.Context, message []byte, sink *capture.Sink) error {
+	const beginSize, commitSize = 21, 26
+	switch kind := pglogrepl.MessageType(message[0]); kind {
+	case pglogrepl.MessageTypeBegin:
+		if len(message) < beginSize {
+			return errCutMessage
+		}
+		microseconds := time.Duration(binary.BigEndian.Uint64(message[9:])) * time.Microsecond
+		l.open = transaction{xid: binary.BigEndian.Uint32(message[17:]), committed: postgresEpoch.Add(microseconds)}
+		return nil
+	case pglogrepl.MessageTypeCommit:
+		if len(message) < commitSize {
+			return errCutMessage
+		}
+		l.at.lsn, l.open = max(l.at.lsn, pglogrepl.LSN(binary.BigEndian.Uint64(message[10:]))), transaction{}
+		sink.Commit()
+		return nil
+	case pglogrepl.MessageTypeInsert, pglogrepl.MessageTypeUpdate, pglogrepl.MessageTypeDelete:
+		return l.decodeRow(ctx, kind, message[1:], sink)
+	case pglogrepl.MessageTypeType, pglogrepl.MessageTypeOrigin:
+		return nil
+	}
+	parsed, err := pglogrepl.Parse(message)
+	switch parsed := parsed.(type) {
+	case *pglogrepl.RelationMessage:
+		l.relations[parsed.RelationID] = &loggedRelation{RelationMessage: parsed, id: formatOID(parsed.RelationID)}
+		l.announced = parsed.RelationID
+		return nil
+	case *pglogrepl.TruncateMessage:
+		return l.truncate(ctx, parsed.RelationIDs, sink)
+	default:
+		return errors.Join(fmt.Errorf("the server sent an unknown pgoutput message, %q", message[0]), err)
+	}
+}
+
+func (l *walLog) truncate(ctx context.Context, oids []uint32, sink *capture.Sink) error {
+	l.announced = 0
+	for _, oid := range oids {
+		logged := l.relations[oid]
+		if logged == nil {
+			return errCutMessage
+		}
+		stream, err := l.streamFor(logged, sink)
+		if err == nil && stream != nil {
+			err = sink.Truncate(ctx, stream)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// streamFor returns the stream that the open transaction's changes to a relation go to, or nil.
+func (l *walLog) streamFor(logged *loggedRelation, sink *capture.Sink) (*capture.Stream, error) {
+	// Even changes that are passed over must be visible before a copy takes their place.
+	if n := len(l.unseen); n == 0 || l.unseen[n-1] != l.open.xid {
+		l.unseen = append(l.unseen, l.open.xid)
+	}
+	stream := sink.Find(logged.id)
+	if stream == nil || stream.Snapshot() == "" {
+		return stream, nil
+	}
+	if stream.Snapshot() != logged.copied.text {
+		if err := logged.copied.Scan(stream.Snapshot()); err != nil {
+			return nil, err
+		}
+	}
+	if logged.copied.sees(l.open.xid) {
+		return nil, nil
+	}
+	return stream, nil
+}
+
+func (l *walLog) decodeRow(ctx context.Context, kind pglogrepl.MessageType, body []byte, sink *capture.Sink) error {
+	if len(body) < 5 {
+		return errCutMessage
+	}
+	logged := l.relations[binary.BigEndian.Uint32(body)]
+	if logged == nil {
+		return errCutMessage
+	}
+	// A partition is described right after its root, before its first row.
+	partition := l.announced
+	if l.announced = 0; partition == logged.RelationID {
+		partition = 0
+	}
+	stream, err := l.streamFor(logged, sink)
+	if err != nil || stream == nil || !stream.Live() {
+		return err
+	}
+	old, changed, err := l.parseTuples(body[4:], len(logged.Columns))
+	if err != nil {
+		return err
+	}
+	if m := logged.mapping; m == nil || m.table != stream.Table() || partition != 0 || !m.knowsLabels(changed) {
+		if err := l.mapRelation(ctx, logged, stream, sink, partition); err != nil || !stream.Live() {
+			return err
+		}
+		if !logged.mapping.knowsLabels(changed) {
+			stream.Recopy("a label of one of its enums was renamed")
+			return nil
+		}
+	}
+	change, identified := logged.mapping.change(old, changed)
+	if !identified && kind != pglogrepl.MessageTypeInsert {
+		stream.Recopy("the log does not identify its changed rows by their key")
+		return nil
+	}
+	change.Time = l.open.committed
+	return sink.Apply(ctx, stream, change)
+}
+
+// parseTuples reads the old and the new row of a change; either may be absent.
+func (l *walLog) parseTuples(body []byte, width int) (old, changed *tuple, err error) {
+	if body[0] != 'N' {
+		old = &l.tuples[0]
+		if body, err = old.parse(body[1:], width); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(body) > 0 {
+		changed = &l.tuples[1]
+		_, err = changed.parse(body[1:], width)
+	}
+	return old, changed, err
+}
+
+func (t *tuple) parse(data []byte, width int) (rest []byte, err error) {
+	if len(data) < 2 || int(binary.BigEndian.Uint16(data)) != width {
+		return nil, errCutMessage
+	}
+	data, t.values, t.unchanged = data[2:], slices.Grow(t.values[:0], width)[:width], t.unchanged[:0]
+	for i := range t.values {
+		if len(data) == 0 {
+			return nil, errCutMessage
+		}
+		marker := data[0]
+		data, t.values[i] = data[1:], nil
+		switch {
+		case marker == pglogrepl.TupleDataTypeNull:
+		case marker == pglogrepl.TupleDataTypeToast:
+			t.unchanged = append(t.unchanged, i)
+		case marker == pglogrepl.TupleDataTypeText && len(data) >= 4 && len(data)-4 >= int(binary.BigEndian.Uint32(data)):
+			end := 4 + int(binary.BigEndian.Uint32(data))
+			t.values[i], data = data[4:end], data[end:]
+		default:
+			return nil, errCutMessage
+		}
+	}
+	return data, nil
+}
