@@ -26,8 +26,10 @@ var (
 	yamlProblem = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?([^\n]*)`)
 	// These problems quote the text that they are about, which may be a password.
 	quotedValue = regexp.MustCompile("'[^']{2,}'|`.*`|(?:map\\[|\\[\\]).*")
-	variable    = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
-	reference   = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)\}$`)
+	// pasted finds what comes along from web pages and editors, and is hard to see.
+	pasted    = regexp.MustCompile("(?m)^ *[\t\u00a0]|:\u00a0|^```")
+	variable  = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
+	reference = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)\}$`)
 )
 
 func (d *document) fail(at *yaml.Node, remedy, format string, args ...any) {
@@ -55,7 +57,7 @@ func (d *document) parse(text []byte) *yaml.Node {
 			}
 			return root
 		case err != nil:
-			d.failSyntax(err)
+			d.failSyntax(text, err)
 			return nil
 		case content == nil:
 		case root != nil:
@@ -67,15 +69,20 @@ func (d *document) parse(text []byte) *yaml.Node {
 	}
 }
 
-func (d *document) failSyntax(err error) {
+func (d *document) failSyntax(text []byte, err error) {
 	place, problem := d.path, err.Error()
 	if match := yamlProblem.FindStringSubmatch(problem); match != nil {
 		if problem = match[2]; match[1] != "" {
 			place += ":" + match[1]
 		}
 	}
+	remedy := `Check the indentation. Quote a value that starts with a symbol such as * or @, and "${VAR}" inside { } or [ ].`
+	if at := pasted.FindIndex(text); at != nil {
+		remedy = fmt.Sprintf("Line %d has a tab, a non-breaking space or a Markdown fence, which YAML does not take there.",
+			bytes.Count(text[:at[0]], []byte("\n"))+1)
+	}
 	d.err = protocol.Errorf(protocol.ExitUsage, "%s: invalid YAML: %s", place, quotedValue.ReplaceAllString(problem, "…")).
-		WithRemedy(`Indent with plain spaces. Quote a value that starts with a symbol such as * or @, and "${VAR}" inside { } or [ ].`)
+		WithRemedy("%s", remedy)
 }
 
 type entry struct{ key, value *yaml.Node }

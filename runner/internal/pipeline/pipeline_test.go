@@ -66,6 +66,8 @@ func TestLoadExplainsMistakes(t *testing.T) {
 		{"target: {command: b}\ntap: {command: a | b}", ":2: command has", "No shell"},
 		{pair + "  confg: {}", `:4: unknown key "confg"`, `"config"?`},
 		{pair + "  password: hunter2", `:4: unknown key "password"`, "under its config"},
+		{pair + "\tconfig: {}", "invalid YAML", "Line 4 has a tab"},
+		{"name:\u00a0x\n" + pair, "invalid YAML", "Line 1 has a tab, a non-breaking space"},
 		{pair + "  command: c", ":4: invalid YAML: mapping key", ""},
 		{pair + "  config: hunter2", ":4: tap's config must be a mapping", ""},
 		{pair + "  config:\n    url: ${SEGUE_UNSET}", ":5: the environment variable SEGUE_UNSET is not set", "Export"},
