@@ -1,0 +1,250 @@
+package evolve
+
+import (
+	"slices"
+	"strings"
+
+	"segue/protocol"
+	"segue/schemas"
+)
+
+// establish makes the table of a stream not seen before, or adopts the one that has its name.
+func (d *draft) establish() {
+	t := d.Table
+	t.Stream = d.shape.Stream
+	t.Source, _ = d.shape.origin()
+	d.displace(t.Source)
+	t.Name = d.tableName(t.Source)
+	d.refuseSource(t.Name)
+	if existing := d.occupant(t.Name); existing != nil {
+		d.adopt(existing)
+	} else {
+		d.create()
+	}
+	d.stamp()
+}
+
+// occupant describes what will have a name once the displaced table has left.
+func (d *draft) occupant(name Name) *Existing {
+	vacated := slices.ContainsFunc(d.Steps, func(s Step) bool {
+		rename, ok := s.(RenameTable)
+		return ok && d.Naming.same(rename.Table, name)
+	})
+	if vacated {
+		return nil
+	}
+	return d.describe(name)
+}
+
+func (d *draft) create() {
+	t, names := d.Table, d.Naming.newColumnSet()
+	t.Columns = nil
+	for i := range d.shape.Columns {
+		c := d.newColumn(i)
+		c.Name = names.claim(c.Source)
+		t.Columns = append(t.Columns, c)
+	}
+	t.Key = d.wantedKey()
+	d.run(d.createStep(t.Name))
+	d.note(Change{Change: "create_table", Risk: Green, Action: "created"})
+}
+
+func (d *draft) createStep(name Name) CreateTable {
+	step := CreateTable{Table: name, Key: d.Table.Key}
+	for _, c := range d.Table.Columns {
+		step.Columns = append(step.Columns, Definition{Name: c.Name, Type: c.Physical})
+	}
+	step.Columns = append(step.Columns, d.bookkeeping()...)
+	return step
+}
+
+func (d *draft) bookkeeping() []Definition {
+	columns := []Definition{DeletedAt, Version}
+	for i := range columns {
+		columns[i].Type = d.store(columns[i].Type)
+	}
+	return columns
+}
+
+// adopt takes over a table made by someone else, with its names and, where they can serve, its types.
+func (d *draft) adopt(existing *Existing) {
+	t := d.Table
+	if !existing.IsTable {
+		d.fail(protocol.Errorf(protocol.ExitDecision, "%s exists in the destination, and is not a table", t.Name).
+			WithRemedy("Rename it, or load into another schema."))
+		return
+	}
+	d.note(Change{Change: "adopt_table", Risk: Green, Action: "adopted"})
+	names := d.Naming.newColumnSet()
+	var wanted []string
+	for _, c := range d.shape.Columns {
+		wanted = append(wanted, names.claim(c.Name))
+	}
+	for i, name := range wanted {
+		// Other targets lower the case of names.
+		found := existing.column(name)
+		if lower := strings.ToLower(name); found == nil && !slices.Contains(wanted, lower) && t.column(lower) == nil {
+			found = existing.column(lower)
+		}
+		if found == nil {
+			continue
+		}
+		c := d.newColumn(i)
+		own := c.Physical
+		c.ID, c.Name, c.Physical = "", found.Name, found.Type
+		if !serves(found.Type, c.Type) {
+			d.retype(&c, d.join(found.Type, own))
+			if c.Physical != found.Type {
+				d.note(Change{Change: "change_type", Column: c.Name, From: found.Type.String(), To: c.Physical.String(), Risk: Red, Action: "widened"})
+			}
+		}
+		t.Columns = append(t.Columns, c)
+	}
+	for _, column := range d.bookkeeping() {
+		if existing.column(column.Name) == nil {
+			d.run(AddColumn{Table: t.Name, Column: column})
+		}
+	}
+	t.Key = existing.Key
+	d.evolveColumns()
+}
+
+// serves reports whether a physical type is of the right family for a source
+// type. Values that then do not fit widen it.
+func serves(physical, source schemas.Type) bool {
+	isInstant := func(k schemas.Kind) bool {
+		return k == schemas.Date || k == schemas.Timestamp || k == schemas.TimestampTZ
+	}
+	p, s := physical.Kind, source.Kind
+	return p == s || s == schemas.Unknown || p == schemas.Text && physical.Native == "" ||
+		p.IsNumber() && s.IsNumber() || isInstant(p) && isInstant(s) || p >= schemas.Array && s >= schemas.Array
+}
+
+func (d *draft) refuseSource(name Name) {
+	i := d.shape.identity()
+	if i.Server == "" || i.Server != d.Server {
+		return
+	}
+	if source := (Name{i.Schema, i.Table}); d.Naming.same(name, source) || name.Schema == "" && d.Naming.same(name, Name{Table: i.Table}) {
+		d.fail(protocol.Errorf(protocol.ExitUsage, "the destination of %s is the source table itself", source).
+			WithRemedy("Load into another database, or set the target's schema."))
+	}
+}
+
+func (d *draft) isLost() bool {
+	return slices.ContainsFunc(d.Table.Names(), func(name Name) bool { return d.describe(name) == nil })
+}
+
+// replaceLost makes again a table that someone dropped.
+func (d *draft) replaceLost() {
+	t := d.Table
+	d.Lost = true
+	if d.describe(t.Name) != nil {
+		d.run(d.createStep(t.Rebuild.Name))
+		if !d.shape.replays(t) {
+			d.evolveColumns()
+			d.stamp()
+		}
+		return
+	}
+	if t.Rebuild != nil && d.describe(t.Rebuild.Name) != nil {
+		d.run(DropTable{t.Rebuild.Name})
+	}
+	d.Table = &Table{Number: t.Number, Retained: t.Retained}
+	d.establish()
+}
+
+func (d *draft) dropTable() {
+	t := d.Table
+	if t.Dropped {
+		t.Shape = max(t.Shape, d.shape.Identity.Shape)
+		return
+	}
+	if !d.Drop || d.Policy == Additive {
+		d.note(Change{Change: "drop_table", Risk: Orange, Action: "kept"})
+		t.Dropped = true
+		if d.shape.continues(t) {
+			t.Shape = d.shape.Identity.Shape
+		}
+		return
+	}
+	d.note(Change{Change: "drop_table", Risk: Orange, Action: "dropped"})
+	for _, name := range t.Names() {
+		if d.describe(name) != nil {
+			d.run(DropTable{name})
+		}
+	}
+	d.Table, d.Forget = nil, t.Number
+}
+
+func (d *draft) restoreTable() {
+	if d.Table.Dropped {
+		d.Table.Dropped = false
+		d.note(Change{Change: "restore_table", Risk: Green, Action: "written again"})
+	}
+}
+
+// followName gives the table the name that its source now has.
+func (d *draft) followName() {
+	t := d.Table
+	source, _ := d.shape.origin()
+	if t.Stream = d.shape.Stream; source == t.Source && !t.Aside {
+		return
+	}
+	d.displace(source)
+	from, to := t.Name, d.tableName(source)
+	d.refuseSource(to)
+	t.Source, t.Aside = source, false
+	if from == to {
+		return
+	}
+	recased := d.Naming.same(from, to)
+	if i := slices.Index(t.Retained, to); i >= 0 && d.occupant(to) != nil {
+		t.Retained[i] = d.spareName(to, "_old")
+		d.run(RenameTable{to, t.Retained[i]})
+	} else if !recased && d.occupant(to) != nil {
+		d.fail(protocol.Errorf(protocol.ExitDecision, "the source of %s was renamed, but the destination already has a %s", from, to).
+			WithRemedy("Rename or drop %s.", to))
+	}
+	t.Name = to
+	change := Change{Change: "rename_table", From: from.String(), To: to.String(), Risk: Red, Action: "renamed"}
+	switch {
+	case recased:
+		via := d.spareName(from, "_moving")
+		d.run(RenameTable{from, via}, RenameTable{via, to})
+	case d.Policy == Additive && t.Rebuild == nil:
+		create := d.createStep(to)
+		d.run(create, CopyRows{From: from, To: to, Columns: definedNames(create.Columns)})
+		t.Retained = append(t.Retained, from)
+		change.Action = "copied; the old name is kept"
+	default:
+		d.run(RenameTable{from, to})
+	}
+	d.note(change)
+}
+
+// displace moves aside the table that stood for source until now. It is never
+// dropped here: its own rename may be the next message.
+func (d *draft) displace(source Name) {
+	for _, t := range d.known {
+		if t.Number == d.Table.Number || t.Aside || t.Source != source {
+			continue
+		}
+		moved := t.clone()
+		moved.Name, moved.Aside = d.spareName(t.Name, "_old"), true
+		d.Displaced = moved
+		if d.describe(t.Name) != nil {
+			d.run(RenameTable{t.Name, moved.Name})
+			d.note(Change{Table: t.Name.String(), Change: "replace_table", From: t.Name.String(), To: moved.Name.String(), Risk: Orange, Action: "moved aside"})
+		}
+		return
+	}
+}
+
+func definedNames(columns []Definition) []string {
+	var names []string
+	for _, c := range columns {
+		names = append(names, c.Name)
+	}
+	return names
+}

@@ -1,0 +1,99 @@
+package evolve
+
+import (
+	"slices"
+
+	"segue/schemas"
+)
+
+// match returns, for each column of the shape, its index in t.Columns or -1.
+// Ids count only within an epoch, and only if no mapper has duplicated them.
+func match(t *Table, shape Shape) []int {
+	byID, byName := map[string]int{}, map[string]int{}
+	for j, c := range t.Columns {
+		if c.ID != "" {
+			byID[c.ID] = j
+		}
+		if _, seen := byName[c.Source]; !c.Aside && c.Mirrors == "" && (!seen || !c.Kept) {
+			byName[c.Source] = j
+		}
+	}
+	trusted := shape.continues(t) && hasDistinctIDs(shape)
+	matches, used := make([]int, len(shape.Columns)), make([]bool, len(t.Columns))
+	for i, c := range shape.Columns {
+		matches[i] = -1
+		if j, ok := byID[c.ID]; ok && trusted {
+			matches[i], used[j] = j, true
+		}
+	}
+	for i, c := range shape.Columns {
+		j, ok := byName[c.Name]
+		if matches[i] >= 0 || !ok || used[j] {
+			continue
+		}
+		if stored := t.Columns[j]; !trusted || c.ID == "" || stored.ID == "" && !stored.Kept {
+			matches[i], used[j] = j, true
+		}
+	}
+	return matches
+}
+
+func hasDistinctIDs(shape Shape) bool {
+	seen := map[string]bool{}
+	for _, c := range shape.Columns {
+		if c.ID != "" && seen[c.ID] {
+			return false
+		}
+		seen[c.ID] = true
+	}
+	return true
+}
+
+// Feed says where one physical column gets its values.
+type Feed struct {
+	Column Column
+	// From is an index into the shape's columns, or -1 for the column's fill.
+	From int
+	// Type is that of the values.
+	Type schemas.Type
+}
+
+// Bind maps a shape that was planned onto the columns of t. A replayed shape
+// cannot be loaded if its key or types do not suit the table of today; a full
+// copy follows such a change, so its records are not needed.
+func Bind(t *Table, shape Shape) (feeds []Feed, loadable bool) {
+	from := slices.Repeat([]int{-1}, len(t.Columns))
+	for i, j := range match(t, shape) {
+		if j >= 0 {
+			from[j] = i
+		}
+	}
+	var key []string
+	for j, c := range t.Columns {
+		feed := Feed{Column: c, From: from[j], Type: c.Type}
+		if c.Mirrors != "" {
+			feed.From = slices.IndexFunc(shape.Columns, func(s schemas.Column) bool { return s.ID == c.Mirrors })
+		}
+		if feed.From < 0 {
+			if !c.Kept {
+				feeds = append(feeds, feed)
+			}
+			continue
+		}
+		source := shape.Columns[feed.From]
+		if source.Type.Kind != schemas.Unknown && !shape.isUnlisted(feed.From) {
+			feed.Type = source.Type
+		}
+		if shape.replays(t) && !schemas.Widens(feed.Type, c.Type) {
+			if c.Kept && c.Mirrors == "" {
+				continue
+			}
+			return nil, false
+		}
+		if slices.Contains(t.Key, c.Name) {
+			key = append(key, source.Name)
+		}
+		feeds = append(feeds, feed)
+	}
+	return feeds, len(key) == len(t.Key) && sameSet(key, shape.Key)
+}

@@ -1,0 +1,135 @@
+package evolve
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// ControlPrefix starts the name of every control table.
+const ControlPrefix = "_segue_"
+
+// Naming is a destination's rules for names.
+type Naming struct {
+	// MaxBytes is the longest identifier.
+	MaxBytes int
+	// IgnoresCase is set where "Id" and "id" are one name.
+	IgnoresCase bool
+	// ReservedColumns and ReservedTablePrefix are what the database keeps for itself.
+	ReservedColumns     []string
+	ReservedTablePrefix string
+	// Schema takes every table, unless KeepsSchemas is set; then it takes those whose source has none.
+	Schema       string
+	KeepsSchemas bool
+}
+
+func (n Naming) fold(name string) string {
+	if n.IgnoresCase {
+		return strings.ToLower(name)
+	}
+	return name
+}
+
+func (n Naming) same(a, b Name) bool {
+	return a.Schema == b.Schema && n.fold(a.Table) == n.fold(b.Table)
+}
+
+// suffixed shortens name, at a character boundary, so that the suffix fits.
+func (n Naming) suffixed(name, suffix string) string {
+	if end := n.MaxBytes - len(suffix); len(name) > end {
+		for !utf8.RuneStart(name[end]) {
+			end--
+		}
+		name = name[:end]
+	}
+	return name + suffix
+}
+
+// numbered returns the first of name+suffix, name+suffix_2, ... that is not taken.
+func (n Naming) numbered(name, suffix string, taken func(string) bool) string {
+	candidate := n.suffixed(name, suffix)
+	for i := 2; taken(candidate); i++ {
+		candidate = n.suffixed(name, suffix+"_"+strconv.Itoa(i))
+	}
+	return candidate
+}
+
+// choose returns name if it is legal and free. Otherwise it adds a hash of
+// seed, so that the same source gets the same name in any destination.
+func (n Naming) choose(name, seed string, taken func(string) bool) string {
+	if name != "" && len(name) <= n.MaxBytes && !strings.Contains(name, "\x00") && !taken(name) {
+		return name
+	}
+	hash := sha256.Sum256([]byte(seed))
+	return n.numbered(strings.ReplaceAll(name, "\x00", "_"), fmt.Sprintf("_%x", hash[:4]), taken)
+}
+
+// nameSet holds the column names in use in one table.
+type nameSet struct {
+	naming Naming
+	names  map[string]bool
+}
+
+func (n Naming) newColumnSet() nameSet {
+	set := nameSet{n, map[string]bool{}}
+	for _, name := range append([]string{DeletedAt.Name, Version.Name}, n.ReservedColumns...) {
+		set.add(name)
+	}
+	return set
+}
+
+func (s nameSet) add(name string)      { s.names[s.naming.fold(name)] = true }
+func (s nameSet) has(name string) bool { return s.names[s.naming.fold(name)] }
+
+func (s nameSet) claim(source string) string {
+	name := s.naming.choose(source, source, s.has)
+	s.add(name)
+	return name
+}
+
+// holder returns the other remembered table that uses name for anything.
+func (d *draft) holder(name Name) *Table {
+	same := func(n Name) bool { return d.Naming.same(n, name) }
+	for _, t := range d.known {
+		if t.Number == d.Table.Number {
+			continue
+		}
+		if d.Displaced != nil && t.Number == d.Displaced.Number {
+			t = d.Displaced
+		}
+		if same(t.Name) || t.Rebuild != nil && same(t.Rebuild.Name) || slices.ContainsFunc(t.Retained, same) {
+			return t
+		}
+	}
+	return nil
+}
+
+// tableName chooses the physical name of a source table.
+func (d *draft) tableName(source Name) Name {
+	schema := d.Naming.Schema
+	if d.Naming.KeepsSchemas {
+		own := cmp.Or(source.Schema, schema)
+		schema = d.Naming.choose(own, own, func(string) bool { return false })
+	}
+	table := source.Table
+	for _, prefix := range []string{ControlPrefix, d.Naming.ReservedTablePrefix} {
+		if prefix != "" && strings.HasPrefix(d.Naming.fold(table), prefix) {
+			table = "_" + table
+		}
+	}
+	return Name{schema, d.Naming.choose(table, source.String(), func(table string) bool {
+		return d.holder(Name{schema, table}) != nil
+	})}
+}
+
+// spareName returns a name beside base that nothing in the destination has.
+func (d *draft) spareName(base Name, suffix string) Name {
+	return Name{base.Schema, d.Naming.numbered(base.Table, suffix, func(table string) bool {
+		name := Name{base.Schema, table}
+		return d.describe(name) != nil || d.holder(name) != nil
+	})}
+}

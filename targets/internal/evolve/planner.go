@@ -1,0 +1,189 @@
+package evolve
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+
+	"segue/protocol"
+	"segue/schemas"
+	"segue/targets/internal/value"
+)
+
+// Policy is the schema_changes setting.
+type Policy string
+
+// The policies.
+const (
+	Follow   Policy = "follow"
+	Additive Policy = "additive"
+	Fail     Policy = "fail"
+)
+
+// Planner holds what stays the same from one plan to the next.
+type Planner struct {
+	Policy Policy
+	// Drop is on_drop: drop.
+	Drop   bool
+	Naming Naming
+	Types  value.Types
+	// Server is the destination, spelled as schemas.Identity.Server.
+	Server string
+	// Describe looks a name up in the destination's catalog; nil means that it is free.
+	Describe func(Name) (*Existing, error)
+}
+
+// draft is a Plan being made. Its first error sticks, and voids the plan.
+type draft struct {
+	*Planner
+	Plan
+	known []*Table
+	shape Shape
+	err   error
+}
+
+// Plan brings the destination to a shape. known are the pipeline's tables; none is modified.
+func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
+	d := &draft{Planner: p, known: known, shape: shape}
+	stored := d.find()
+	if stored != nil {
+		d.Table = stored.clone()
+	}
+	switch {
+	case stored != nil && shape.replays(stored) && !d.isLost():
+		if stored.Aside && !stored.Dropped {
+			d.followName()
+		}
+	case shape.identity().Dropped:
+		if stored != nil {
+			d.dropTable()
+		}
+	case stored == nil:
+		d.Table = &Table{Number: d.nextNumber()}
+		d.establish()
+	case d.isLost():
+		d.replaceLost()
+	default:
+		d.refuseSource(stored.Name)
+		d.restoreTable()
+		d.followName()
+		d.evolveColumns()
+		d.followForeignKeys()
+		d.stamp()
+	}
+	return d.finish()
+}
+
+// find returns the remembered table that the shape describes, or nil.
+func (d *draft) find() *Table {
+	_, id := d.shape.origin()
+	var byName *Table
+	for _, t := range d.known {
+		switch comparable := id != "" && t.ID != "" && d.shape.continues(t); {
+		case comparable && t.ID == id:
+			return t
+		case !comparable && t.Stream == d.shape.Stream && !t.Aside:
+			byName = t
+		}
+	}
+	return byName
+}
+
+func (d *draft) nextNumber() int64 {
+	var last int64
+	for _, t := range d.known {
+		last = max(last, t.Number)
+	}
+	return last + 1
+}
+
+// stamp notes which shape the table now has.
+func (d *draft) stamp() {
+	t, identity := d.Table, d.shape.identity()
+	if t.Rebuild != nil && t.Epoch != identity.Epoch {
+		t.Rebuild.Shape = identity.Shape
+	}
+	_, t.ID = d.shape.origin()
+	t.Epoch, t.Shape, t.ForeignKeys = identity.Epoch, identity.Shape, identity.ForeignKeys
+}
+
+func (d *draft) followForeignKeys() {
+	from, to := d.Table.ForeignKeys, d.shape.identity().ForeignKeys
+	if d.Table.Epoch == "" || d.shape.Identity == nil || len(from)+len(to) == 0 || reflect.DeepEqual(from, to) {
+		return
+	}
+	d.note(Change{Change: "change_foreign_keys", From: spellForeignKeys(from), To: spellForeignKeys(to), Risk: Orange, Action: "recorded"})
+}
+
+func spellForeignKeys(keys []schemas.ForeignKey) string {
+	var spelled []string
+	for _, k := range keys {
+		spelled = append(spelled, spellKey(k.Columns)+" references "+Name{k.Schema, k.Table}.String()+" "+spellKey(k.References))
+	}
+	return strings.Join(spelled, "; ")
+}
+
+func spellKey(columns []string) string { return "(" + strings.Join(columns, ", ") + ")" }
+
+func (d *draft) finish() (Plan, error) {
+	if d.err != nil {
+		return Plan{}, d.err
+	}
+	if i := slices.IndexFunc(d.Changes, func(c Change) bool { return c.Risk != Green }); i >= 0 && d.Policy == Fail {
+		return Plan{}, protocol.Errorf(protocol.ExitDecision, "%s, and schema_changes is fail", d.Changes[i].Summary()).
+			WithRemedy("Nothing was changed. Run once with schema_changes: follow or additive to accept it.")
+	}
+	return d.Plan, nil
+}
+
+func (d *draft) fail(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+func (d *draft) describe(name Name) *Existing {
+	existing, err := d.Describe(name)
+	if err != nil {
+		d.fail(err)
+		return nil
+	}
+	return existing
+}
+
+func (d *draft) run(steps ...Step) { d.Steps = append(d.Steps, steps...) }
+
+func (d *draft) note(c Change) {
+	if c.Table == "" {
+		c.Table = d.Table.Name.String()
+	}
+	d.Changes = append(d.Changes, c)
+}
+
+func (d *draft) store(t schemas.Type) schemas.Type {
+	return d.Types.Store(t, d.shape.identity().System)
+}
+
+// fill returns a fill as c stores it, after widening c.Physical if it does not fit.
+func (d *draft) fill(c *Column, raw json.RawMessage) schemas.Value {
+	v, err := value.FromJSON(raw, c.Type.Kind)
+	if err != nil {
+		d.fail(err)
+	}
+	converter := value.Converter{Types: d.Types, Source: c.Type, Physical: c.Physical}
+	if !converter.Fits(v) {
+		converter.Widen(v)
+	}
+	c.Physical = converter.Physical
+	return converter.Convert(v)
+}
+
+// Widen plans a wider physical type for a column that a value does not fit.
+func (p *Planner) Widen(t *Table, column string, to schemas.Type) Plan {
+	d := &draft{Planner: p, Plan: Plan{Table: t.clone()}}
+	c := d.Table.column(column)
+	d.note(Change{Change: "widen_type", Column: column, From: c.Physical.String(), To: to.String(), Risk: Green, Action: "altered to hold a value"})
+	d.retype(c, to)
+	return d.Plan
+}

@@ -1,0 +1,142 @@
+package evolve
+
+import "segue/schemas"
+
+// Step is one operation for a dialect to run. Steps run in order, in the transaction of the data.
+type Step interface{ step() }
+
+// Definition is a physical column.
+type Definition struct {
+	Name string
+	Type schemas.Type
+	// SQL, when set, is the definition as the destination's own catalog gives it, and overrides Type.
+	SQL string
+}
+
+type (
+	// CreateTable makes a table, and its schema if need be.
+	CreateTable struct {
+		Table   Name
+		Columns []Definition
+		Key     []string
+	}
+	// RenameTable may also move a table to another schema. Views follow the table.
+	RenameTable struct{ Table, To Name }
+	// DropTable must fail if a view needs the table.
+	DropTable struct{ Table Name }
+	// AddColumn gives existing rows the value Fill, and leaves no default behind.
+	AddColumn struct {
+		Table  Name
+		Column Definition
+		Fill   schemas.Value
+	}
+	// FillColumn sets a column's NULLs to Fill.
+	FillColumn struct {
+		Table  Name
+		Column Definition
+		Fill   schemas.Value
+	}
+	// CopyColumn sets one column to another of the same type.
+	CopyColumn struct {
+		Table    Name
+		From, To string
+	}
+	// RenameColumn renames a column. Views follow it.
+	RenameColumn struct {
+		Table    Name
+		From, To string
+	}
+	// DropColumn must fail if a view needs the column.
+	DropColumn struct {
+		Table  Name
+		Column string
+	}
+	// RetypeColumn converts a column in place to a type that holds all its values.
+	RetypeColumn struct {
+		Table    Name
+		Column   string
+		From, To schemas.Type
+	}
+	// CheckKey stops the run unless Key is unique and never NULL among the live rows.
+	CheckKey struct {
+		Table Name
+		Key   []string
+	}
+	// CopyRows copies columns of the same names and types into an empty table.
+	CopyRows struct {
+		From, To Name
+		Columns  []string
+		LiveOnly bool
+	}
+	// CarryValues copies Columns into the rows of To that agree with From in On, whose types may differ.
+	CarryValues struct {
+		From, To    Name
+		Columns, On []string
+	}
+	// SwapTable renames Table to Backup and Incoming to Table. Users' views, indexes and grants stay with the name.
+	SwapTable struct{ Table, Incoming, Backup Name }
+)
+
+func (CreateTable) step()  {}
+func (RenameTable) step()  {}
+func (DropTable) step()    {}
+func (AddColumn) step()    {}
+func (FillColumn) step()   {}
+func (CopyColumn) step()   {}
+func (RenameColumn) step() {}
+func (DropColumn) step()   {}
+func (RetypeColumn) step() {}
+func (CheckKey) step()     {}
+func (CopyRows) step()     {}
+func (CarryValues) step()  {}
+func (SwapTable) step()    {}
+
+// Risk says how likely a change is to break a query.
+type Risk string
+
+// The risks.
+const (
+	Green  Risk = "green"
+	Orange Risk = "orange"
+	Red    Risk = "red"
+)
+
+// Change is one row of the schema history.
+type Change struct {
+	Table  string `json:"table"`
+	Change string `json:"change"`
+	Column string `json:"column"`
+	From   string `json:"from"`
+	To     string `json:"to"`
+	Risk   Risk   `json:"risk"`
+	Action string `json:"action"`
+}
+
+// Summary says what changed, without the action taken.
+func (c Change) Summary() string {
+	text := c.Table + ": " + c.Change
+	if c.Column != "" {
+		text += " " + c.Column
+	}
+	if c.From != "" {
+		text += " from " + c.From
+	}
+	if c.To != "" {
+		text += " to " + c.To
+	}
+	return text
+}
+
+// Plan is what to do about one shape.
+type Plan struct {
+	// Table is the table afterwards; nil if there is none.
+	Table *Table
+	// Displaced is another table, afterwards, that had to give up its name.
+	Displaced *Table
+	// Forget is the number of a table that is no longer to be remembered, or 0.
+	Forget  int64
+	Steps   []Step
+	Changes []Change
+	// Lost is set when the table had gone missing and was made again, empty.
+	Lost bool
+}

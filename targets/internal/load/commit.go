@@ -1,0 +1,97 @@
+package load
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"segue/protocol"
+	"segue/targets/internal/evolve"
+)
+
+// transaction is what has been written since the last commit.
+type transaction struct {
+	// opened is zero when there is no transaction.
+	opened  time.Time
+	bytes   int
+	loaded  map[string]*protocol.Loaded
+	changes []evolve.Change
+}
+
+func (l *loader) begin(ctx context.Context) error {
+	if !l.opened.IsZero() {
+		return nil
+	}
+	l.transaction = transaction{opened: time.Now(), loaded: map[string]*protocol.Loaded{}}
+	return l.Session.Begin(ctx)
+}
+
+func (t *transaction) count(s *stream) *protocol.Loaded {
+	name := s.shape.Stream
+	if t.loaded[name] == nil {
+		t.loaded[name] = &protocol.Loaded{Stream: name}
+	}
+	return t.loaded[name]
+}
+
+// commitState makes state durable, with all that came before it, and then prints it.
+func (l *loader) commitState(ctx context.Context, state []byte) error {
+	l.unsettled = false
+	if l.rehearsal != nil {
+		return nil
+	}
+	if !bytes.Equal(state, l.state) {
+		if err := l.begin(ctx); err != nil {
+			return err
+		}
+		l.state = append(l.state[:0], state...)
+	}
+	if err := l.commit(ctx); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(l.out, "%s\n", state)
+	return err
+}
+
+// commit ends the open transaction, if there is one, unless a later run has begun.
+func (l *loader) commit(ctx context.Context) error {
+	if l.opened.IsZero() {
+		return nil
+	}
+	if err := l.saveState(ctx, l.run, l.state); err != nil {
+		return err
+	}
+	if _, err := l.Conn.ExecContext(ctx, "COMMIT"); err != nil {
+		return fmt.Errorf("commit: %w", err)
+	}
+	l.report()
+	l.transaction = transaction{}
+	return nil
+}
+
+func (l *loader) report() {
+	for _, change := range l.changes {
+		if change.Change == "create_table" {
+			l.log.Debug(change.Summary())
+		} else {
+			l.log.Info(change.Summary(), "action", change.Action)
+		}
+	}
+	var event protocol.Event
+	for _, name := range slices.Sorted(maps.Keys(l.loaded)) {
+		loaded := l.loaded[name]
+		event.Loaded = append(event.Loaded, *loaded)
+		if loaded.Rejected > 0 {
+			l.log.Warn("invalid records were set aside", "stream", name, "records", loaded.Rejected, "table", l.name(rejectedTable).String())
+		}
+	}
+	if len(event.Loaded) > 0 {
+		l.emit(event)
+	}
+	if n := l.intake.replacedNULs.Swap(0); n > 0 {
+		l.log.Warn("the destination cannot store NUL, so it was replaced by U+FFFD; on_nul: fail stops instead", "values", n)
+	}
+}

@@ -1,0 +1,112 @@
+// Package load is the engine of every target: it reads a Singer stream, folds
+// records by key, evolves tables, and commits rows together with the STATE after them.
+package load
+
+import (
+	"context"
+	"database/sql"
+
+	"segue/protocol/command"
+	"segue/targets/internal/evolve"
+	"segue/targets/internal/value"
+)
+
+// Settings are a target's settings, with their defaults filled in.
+type Settings struct {
+	command.Endpoint
+	Schema          string        `json:"schema"`
+	Name            string        `json:"name"`
+	HardDelete      bool          `json:"hard_delete"`
+	SchemaChanges   evolve.Policy `json:"schema_changes"`
+	OnDrop          string        `json:"on_drop"`
+	OnTruncate      string        `json:"on_truncate"`
+	OnInvalidRecord string        `json:"on_invalid_record"`
+	OnNUL           string        `json:"on_nul"`
+	MaxLineBytes    int           `json:"max_line_bytes"`
+}
+
+// Opener connects to a destination. When readOnly is set it must create nothing.
+type Opener func(ctx context.Context, settings Settings, readOnly bool) (*Destination, error)
+
+// Destination is one connection to a database. The engine uses it from one goroutine.
+type Destination struct {
+	// Conn runs the statements that all databases spell alike.
+	Conn    *sql.Conn
+	Session Session
+	Dialect Dialect
+	Writer  Writer
+	Types   value.Types
+	Naming  evolve.Naming
+	// ControlSchema holds the control tables.
+	ControlSchema string
+	// Server is spelled as schemas.Identity.Server.
+	Server string
+	// StoresNUL is set if text may hold U+0000.
+	StoresNUL bool
+}
+
+// Session is locks and transactions.
+type Session interface {
+	// TryLock takes a named lock if it is free. The lock must not outlive the process.
+	TryLock(ctx context.Context, name string) (bool, error)
+	Unlock(ctx context.Context, name string) error
+	// Begin opens the transaction that the engine ends with COMMIT.
+	Begin(ctx context.Context) error
+	// Alter runs the DDL of one step, and may undo it and run it again if it cannot get its locks.
+	Alter(ctx context.Context, step func() error) error
+	// Close rolls back what is not committed, then gives up the locks.
+	Close() error
+}
+
+// Dialect spells SQL and reads the catalog.
+type Dialect interface {
+	// Quote spells an identifier, and Placeholder a statement's nth parameter, from 1.
+	Quote(identifier string) string
+	Placeholder(n int) string
+	// Describe returns nil if nothing has the name.
+	Describe(ctx context.Context, name evolve.Name) (*evolve.Existing, error)
+	// Statements is called just before a step runs, so it sees what earlier steps did.
+	Statements(ctx context.Context, step evolve.Step) ([]Statement, error)
+	// Refusal explains an error that no retry would mend, and is empty for any other.
+	Refusal(err error) string
+}
+
+// Statement is one statement of a step.
+type Statement struct {
+	SQL string
+	// Purpose completes "cannot ...", as in "carry over the view v". If it is
+	// set, a refusal is the user's to decide on.
+	Purpose string
+}
+
+// Writer moves rows in bulk. No two of the rows have the same key.
+type Writer interface {
+	// Upsert inserts or replaces rows by key, or appends them where there is no key.
+	Upsert(ctx context.Context, rows *Rows) error
+	// Delete removes rows by key. Where there is no key, each row takes one equal
+	// live row, of the newest version. If mark is set the rows stay, and the last
+	// of rows.Columns is the value for their _sdc_deleted_at.
+	Delete(ctx context.Context, rows *Rows, mark bool) error
+}
+
+func (d *Destination) quoteTable(name evolve.Name) string {
+	if name.Schema == "" {
+		return d.Dialect.Quote(name.Table)
+	}
+	return d.Dialect.Quote(name.Schema) + "." + d.Dialect.Quote(name.Table)
+}
+
+// Query calls scan for each row of a query's result.
+func Query(ctx context.Context, conn *sql.Conn, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

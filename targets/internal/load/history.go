@@ -1,0 +1,55 @@
+package load
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"segue/targets/internal/evolve"
+)
+
+// pastChange is a row of the schema history, as the changes command prints it.
+type pastChange struct {
+	Time time.Time `json:"time"`
+	evolve.Change
+}
+
+func (c *control) recordChanges(ctx context.Context, changes []evolve.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	var last int64
+	err := c.query(ctx, historyTable, "SELECT coalesce(max(number), 0) FROM @ WHERE pipeline = ?", func(rows *sql.Rows) error {
+		return rows.Scan(&last)
+	})
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		last++
+		err := c.insert(ctx, historyTable, c.pipeline, last, now(),
+			change.Table, change.Change, change.Column, change.From, change.To, string(change.Risk), change.Action)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// history returns every change, oldest first.
+func (c *control) history(ctx context.Context) ([]pastChange, error) {
+	changes := []pastChange{}
+	query := "SELECT changed_at, table_name, " + c.Dialect.Quote("change") +
+		", column_name, from_value, to_value, risk, action FROM @ WHERE pipeline = ? ORDER BY number"
+	err := c.query(ctx, historyTable, query, func(rows *sql.Rows) error {
+		var change evolve.Change
+		var at string
+		if err := rows.Scan(&at, &change.Table, &change.Change, &change.Column, &change.From, &change.To, &change.Risk, &change.Action); err != nil {
+			return err
+		}
+		when, err := time.Parse(time.RFC3339Nano, at)
+		changes = append(changes, pastChange{when.UTC(), change})
+		return err
+	})
+	return changes, err
+}

@@ -1,0 +1,203 @@
+package load
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"segue/protocol"
+	"segue/schemas"
+	"segue/targets/internal/evolve"
+	"segue/targets/internal/value"
+)
+
+// stream is one shape of a stream. The intake makes it, and from then on reads only shape.
+type stream struct {
+	shape evolve.Shape
+	// number is that of the destination's table, or 0 if it has none.
+	number int64
+	// pending indexes the batch's records that are not yet written.
+	pending []int32
+	binding *binding
+}
+
+// source is what the intake knows of a stream name.
+type source struct {
+	// listed is the shape as the SCHEMA gave it; it is nil before the first one.
+	listed *schemas.Table
+	stream *stream
+	// unlisted finds the columns that only records have had.
+	unlisted map[string]int
+	// activated is the version for records that have none.
+	activated    int64
+	hasActivated bool
+}
+
+// intake parses the input and copies its messages into batches, on a goroutine of its own.
+type intake struct {
+	reader   *protocol.Reader
+	exchange *exchange
+	settings Settings
+	stripNUL bool
+	sources  map[string]*source
+	// replacedNULs counts the values in which NUL became U+FFFD.
+	replacedNULs atomic.Int64
+	ended        atomic.Bool
+}
+
+func (in *intake) run() {
+	for {
+		m, err := in.reader.Next()
+		if err != nil {
+			in.ended.Store(true)
+		}
+		b := in.exchange.acquire()
+		if b == nil {
+			return
+		}
+		if err == nil {
+			err = in.add(b, m)
+		}
+		b.end = err
+		in.exchange.release(err != nil || m.Type == protocol.StateMessage)
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (in *intake) add(b *batch, m *protocol.Message) error {
+	if m.Type == protocol.StateMessage {
+		b.entries = append(b.entries, entry{kind: stateEntry, text: b.keep(m.State)})
+		return nil
+	}
+	s := in.sources[m.Stream]
+	if s == nil {
+		s = &source{stream: &stream{shape: evolve.Shape{Stream: m.Stream}}}
+		in.sources[m.Stream] = s
+	}
+	switch m.Type {
+	case protocol.SchemaMessage:
+		if m.Table != s.listed {
+			s.listed, s.unlisted = m.Table, nil
+			s.reshape(b, m.Table)
+		}
+	case protocol.ActivateVersionMessage:
+		s.activated, s.hasActivated = m.Version, true
+		b.entries = append(b.entries, entry{kind: activateEntry, stream: s.stream, version: m.Version})
+	default:
+		invalid := m.Invalid
+		if invalid == nil {
+			invalid = in.addRecord(b, s, m)
+		}
+		if invalid == nil || in.settings.OnInvalidRecord != "reject" {
+			return invalid
+		}
+		b.entries = append(b.entries, entry{kind: rejectEntry, stream: s.stream, line: m.Line, text: b.keep(m.Raw), cells: uint32(len(b.cells))})
+		b.cells = append(b.cells, cell{b.keep([]byte(invalid.Error())), schemas.StringToken})
+	}
+	return nil
+}
+
+func (s *source) reshape(b *batch, table *schemas.Table) {
+	s.stream = &stream{shape: evolve.Shape{Stream: s.stream.shape.Stream, Table: table, Unlisted: len(s.unlisted)}}
+	b.entries = append(b.entries, entry{kind: schemaEntry, stream: s.stream})
+}
+
+func (in *intake) addRecord(b *batch, s *source, m *protocol.Message) error {
+	row := m.Row
+	if len(row.Extra) > 0 {
+		s.admit(b, row.Extra)
+	}
+	e := entry{stream: s.stream, cells: uint32(len(b.cells)), version: m.Version, hasVersion: m.HasVersion, replaced: row.Replaced}
+	if !e.hasVersion {
+		e.version, e.hasVersion = s.activated, s.hasActivated
+	}
+	for i, v := range row.Values {
+		c, ok := in.keepValue(b, v)
+		if !ok {
+			return nulError(m, m.Table.Columns[i].Name)
+		}
+		b.cells = append(b.cells, c)
+	}
+	for range len(s.unlisted) {
+		b.cells = append(b.cells, cell{})
+	}
+	for _, field := range row.Extra {
+		if i, known := s.unlisted[string(field.Name)]; known {
+			var ok bool
+			if b.cells[int(e.cells)+i], ok = in.keepValue(b, field.Value); !ok {
+				return nulError(m, string(field.Name))
+			}
+		}
+	}
+	switch {
+	case row.DeletedAt == nil:
+	case value.IsInstant(row.DeletedAt):
+		e.kind, e.text = deleteEntry, b.keep(row.DeletedAt)
+	default:
+		e.kind, e.text = deleteEntry, b.keep([]byte(now()))
+	}
+	b.entries = append(b.entries, e)
+	return nil
+}
+
+// keepValue copies v into the arena. It fails for a NUL that may be neither stored nor replaced.
+func (in *intake) keepValue(b *batch, v schemas.Value) (c cell, ok bool) {
+	if !in.stripNUL {
+		return cell{b.keep(v.Bytes), v.Token}, true
+	}
+	start, replaced := len(b.arena), false
+	if b.arena, replaced = value.AppendWithoutNUL(b.arena, v); replaced {
+		if in.settings.OnNUL == "fail" {
+			return c, false
+		}
+		in.replacedNULs.Add(1)
+	}
+	return cell{span{uint32(start), uint32(len(b.arena))}, v.Token}, true
+}
+
+func nulError(m *protocol.Message, column string) error {
+	return protocol.Errorf(protocol.ExitBadInput, "line %d: %s: %q holds a NUL character, which the destination cannot store", m.Line, m.Stream, column).
+		WithRemedy("Mend the source, or set on_nul: replace.")
+}
+
+var kindOfToken = [...]schemas.Kind{
+	schemas.StringToken: schemas.Text, schemas.NumberToken: schemas.Decimal, schemas.BoolToken: schemas.Bool, schemas.JSONToken: schemas.JSON,
+}
+
+// admit gives the stream a new shape if a record's unlisted fields need one.
+func (s *source) admit(b *batch, fields []schemas.Field) {
+	table := s.stream.shape.Table
+	for _, field := range fields {
+		if field.Value.Token == schemas.NullToken {
+			continue
+		}
+		seen := schemas.Type{Kind: kindOfToken[field.Value.Token]}
+		i, known := s.unlisted[string(field.Name)]
+		if known {
+			had := table.Columns[i].Type
+			if seen = schemas.Widen(had, seen); seen == had {
+				continue
+			}
+		}
+		if table == s.stream.shape.Table {
+			table = &schemas.Table{Identity: table.Identity, Columns: slices.Clone(table.Columns), Key: table.Key}
+		}
+		if !known {
+			if s.unlisted == nil {
+				s.unlisted = map[string]int{}
+			}
+			i = len(table.Columns)
+			s.unlisted[string(field.Name)] = i
+			table.Columns = append(table.Columns, schemas.Column{Name: string(field.Name)})
+		}
+		table.Columns[i].Type = seen
+	}
+	if table != s.stream.shape.Table {
+		s.reshape(b, table)
+	}
+}
+
+// now is the time as bookkeeping columns and control tables store it.
+func now() string { return time.Now().UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano) }

@@ -1,0 +1,193 @@
+package load
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"segue/protocol"
+	"segue/protocol/command"
+	"segue/targets/internal/evolve"
+)
+
+// Program returns the command line of the target that open connects.
+func Program(name, usage string, open Opener) command.Program {
+	return command.Program{
+		Name: name, Usage: usage,
+		Capabilities: []string{"about", "activate-version", "soft-delete", "hard-delete", "validate-records"},
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "input", Usage: "read messages from `FILE` instead of stdin"},
+			&cli.Int64Flag{Name: "run", Usage: "commit only while `N`, from the begin command, is the latest run"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "print the DDL that the input asks for, and change nothing"},
+		},
+		Run: func(ctx context.Context, in *command.Invocation) error {
+			return connected(open, in.Bool("dry-run"), loadInput)(ctx, in)
+		},
+		Commands: []command.Subcommand{
+			{Name: "begin", Usage: "fence out earlier runs, and print the new run's number and state", Run: connected(open, false, begin)},
+			{Name: "changes", Usage: "print the schema history as JSON", Run: connected(open, true, printChanges)},
+			{Name: "state", Usage: "read or change the stored state", Commands: []command.Subcommand{
+				{Name: "show", Usage: "print the stored state", Run: connected(open, true, showState)},
+				{Name: "set", Usage: "replace the stored state with stdin", Run: connected(open, false, setState)},
+				{Name: "reset", Usage: "remove the stored state", Run: connected(open, false, resetState)},
+			}},
+		},
+	}
+}
+
+// call is an invocation with its destination open.
+type call struct {
+	*command.Invocation
+	settings Settings
+	control  *control
+}
+
+// connected runs work with the destination open and, unless readOnly is set, the pipeline locked.
+func connected(open Opener, readOnly bool, work func(context.Context, call) error) command.Action {
+	return func(ctx context.Context, in *command.Invocation) (err error) {
+		c := call{Invocation: in}
+		if err := json.Unmarshal(in.Settings, &c.settings); err != nil {
+			return protocol.Errorf(protocol.ExitUsage, "read settings: %w", err)
+		}
+		destination, err := open(ctx, c.settings, readOnly)
+		if err != nil {
+			return err
+		}
+		defer func() {
+			if closing := destination.Session.Close(); err == nil {
+				err = closing
+			}
+		}()
+		openControl := lockControl
+		if readOnly {
+			openControl = readControl
+		}
+		if c.control, err = openControl(ctx, destination, c.settings.Name); err != nil {
+			return err
+		}
+		return work(ctx, c)
+	}
+}
+
+func (c call) input() (io.ReadCloser, error) {
+	path := c.String("input")
+	if path == "" || path == "-" {
+		return io.NopCloser(os.Stdin), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, protocol.Errorf(protocol.ExitUsage, "--input: %w", err)
+	}
+	return file, nil
+}
+
+func loadInput(ctx context.Context, c call) error {
+	input, err := c.input()
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	l := &loader{control: c.control, settings: c.settings, log: c.Log, emit: c.Emit, out: c.Stdout, begun: c.IsSet("run")}
+	if c.Bool("dry-run") {
+		l.rehearsal = &rehearsal{dialect: l.Dialect, out: c.Stdout, imagined: map[evolve.Name]*evolve.Existing{}}
+		return l.load(ctx, input)
+	}
+	if !l.begun {
+		if err := l.inTransaction(ctx, func() error { return l.beginRun(ctx) }); err != nil {
+			return err
+		}
+	}
+	if l.run, l.state, err = l.checkpoint(ctx); err != nil {
+		return err
+	}
+	if l.begun && l.run != c.Int64("run") {
+		return errFenced
+	}
+	return l.load(ctx, input)
+}
+
+func begin(ctx context.Context, c call) error {
+	err := c.control.inTransaction(ctx, func() error { return c.control.beginRun(ctx) })
+	if err != nil {
+		return err
+	}
+	var begun protocol.Begun
+	if begun.Run, begun.State, err = c.control.checkpoint(ctx); err != nil {
+		return err
+	}
+	if begun.Requests, err = c.control.copyRequests(ctx); err != nil {
+		return err
+	}
+	return c.print(begun)
+}
+
+// copyRequests names the streams whose rows the destination has lost.
+func (c *control) copyRequests(ctx context.Context) (requests []protocol.Request, err error) {
+	tables, err := c.tables(ctx)
+	for _, table := range tables {
+		if table.Dropped || table.Aside {
+			continue
+		}
+		lost := table.Incomplete
+		for _, name := range table.Names() {
+			existing, err := c.Dialect.Describe(ctx, name)
+			if err != nil {
+				return nil, err
+			}
+			lost = lost || existing == nil
+		}
+		if lost {
+			requests = append(requests, protocol.Request{Stream: table.Stream, Reason: fmt.Sprintf("the destination table %s went missing", table.Written())})
+		}
+	}
+	return requests, err
+}
+
+func (c call) print(v any) error {
+	encoder := json.NewEncoder(c.Stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func printChanges(ctx context.Context, c call) error {
+	changes, err := c.control.history(ctx)
+	if err != nil {
+		return err
+	}
+	return c.print(changes)
+}
+
+func showState(ctx context.Context, c call) error {
+	_, state, err := c.control.checkpoint(ctx)
+	if err == nil && state != nil {
+		_, err = fmt.Fprintf(c.Stdout, "%s\n", state)
+	}
+	return err
+}
+
+// setState takes one state, or the lines that a target printed, of which the last counts.
+func setState(ctx context.Context, c call) error {
+	input, err := c.input()
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	var state json.RawMessage
+	for decoder := json.NewDecoder(input); err == nil; {
+		err = decoder.Decode(&state)
+	}
+	var line bytes.Buffer
+	if !errors.Is(err, io.EOF) || json.Compact(&line, state) != nil {
+		return protocol.Errorf(protocol.ExitBadInput, "the input is not a JSON state").
+			WithRemedy("The stored state is unchanged. To remove it, use state reset.")
+	}
+	return c.control.replaceState(ctx, line.Bytes())
+}
+
+func resetState(ctx context.Context, c call) error { return c.control.replaceState(ctx, nil) }

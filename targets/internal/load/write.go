@@ -1,0 +1,164 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"segue/protocol"
+	"segue/schemas"
+	"segue/targets/internal/evolve"
+)
+
+// sparedVersion is given to rows that outlived an ignored TRUNCATE, so that no later version retires them.
+const sparedVersion = math.MaxInt64
+
+// flush writes the pending records of every stream.
+func (l *loader) flush(ctx context.Context, b *batch) error {
+	for _, s := range l.waiting {
+		if err := l.write(ctx, b, s); err != nil {
+			return err
+		}
+		s.pending = nil
+	}
+	l.waiting = l.waiting[:0]
+	return nil
+}
+
+func (l *loader) write(ctx context.Context, b *batch, s *stream) error {
+	binding, err := l.fit(ctx, b, s)
+	if err != nil || !binding.loadable || l.rehearsal != nil {
+		return err
+	}
+	if err := l.begin(ctx); err != nil {
+		return err
+	}
+	f := &l.folder
+	f.fold(b, binding, s.pending)
+	if len(f.removals) > 0 {
+		err = l.Writer.Delete(ctx, binding.rows(b, f.removals, binding.identifying()), false)
+	}
+	if err == nil && len(f.marks) > 0 {
+		err = l.Writer.Delete(ctx, binding.rows(b, f.marks, binding.identifying(), binding.mark), true)
+	}
+	if err == nil && len(f.upserts) > 0 {
+		err = l.Writer.Upsert(ctx, binding.rows(b, f.upserts, binding.data, binding.mark, binding.version))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: load %s: %w", s.shape.Stream, binding.table.Written(), err)
+	}
+	loaded := l.count(s)
+	for _, i := range s.pending {
+		if e := &b.entries[i]; e.kind == upsertEntry {
+			loaded.Upserted++
+		} else if !e.replaced {
+			loaded.Deleted++
+		}
+	}
+	return nil
+}
+
+// fit binds a stream to its table as it is now, and widens the columns that a pending value does not fit.
+func (l *loader) fit(ctx context.Context, b *batch, s *stream) (*binding, error) {
+	table := l.table(s.number)
+	if table == nil {
+		return nil, protocol.Errorf(protocol.ExitBadInput, "%s: a RECORD follows the SCHEMA that dropped its table", s.shape.Stream)
+	}
+	if s.binding == nil || s.binding.table != table {
+		var err error
+		if s.binding, err = bind(table, s.shape, l.Types); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.shape.Stream, err)
+		}
+		if !s.binding.loadable {
+			l.log.Info("skipping replayed records from before a change of key or type; the copy that follows has their rows", "stream", s.shape.Stream)
+		}
+	}
+	for _, f := range s.binding.data {
+		if s.binding.loadable && f.widenFor(b, s.pending) {
+			plan := l.planner.Widen(s.binding.table, f.name, f.Physical)
+			if err := l.apply(ctx, s, plan); err != nil {
+				return nil, err
+			}
+			s.binding.table = plan.Table
+		}
+	}
+	return s.binding, nil
+}
+
+// activate ends a rebuild, if one is open, and retires the rows of older versions.
+func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
+	table := l.table(s.number)
+	if s.shape.Table == nil {
+		var err error
+		if table, err = l.tableOfStream(s.shape.Stream); err != nil {
+			return err
+		}
+	} else if table != nil {
+		plan, err := l.planner.Activate(l.tables, table, s.shape)
+		if err == nil {
+			table, err = plan.Table, l.apply(ctx, s, plan)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if table == nil || l.rehearsal != nil {
+		return nil
+	}
+	if err := l.begin(ctx); err != nil {
+		return err
+	}
+	truncated := s.shape.Table != nil && s.shape.Identity != nil && s.shape.Identity.VersionReason == schemas.ReasonTruncate
+	spare := truncated && l.settings.OnTruncate == "ignore"
+	result, err := l.Conn.ExecContext(ctx, l.retirement(table, version, spare))
+	if err != nil {
+		return fmt.Errorf("%s: retire older rows of %s: %w", s.shape.Stream, table.Written(), err)
+	}
+	retired, err := result.RowsAffected()
+	if retired > 0 && !spare {
+		l.count(s).Deleted += retired
+	}
+	return err
+}
+
+// tableOfStream serves the taps that send ACTIVATE_VERSION before SCHEMA.
+func (l *loader) tableOfStream(name string) (*evolve.Table, error) {
+	for _, table := range l.tables {
+		if table.Stream == name && !table.Aside {
+			existing, err := l.planner.Describe(table.Written())
+			if existing == nil {
+				return nil, err
+			}
+			return table, nil
+		}
+	}
+	return nil, nil
+}
+
+func (l *loader) retirement(table *evolve.Table, version int64, spare bool) string {
+	name := l.quoteTable(table.Written())
+	older := fmt.Sprintf("(%[1]s IS NULL OR %[1]s < %[2]d)", evolve.Version.Name, version)
+	live := evolve.DeletedAt.Name + " IS NULL"
+	switch {
+	case spare:
+		return fmt.Sprintf("UPDATE %s SET %s = %d WHERE %s", name, evolve.Version.Name, int64(sparedVersion), older)
+	case l.settings.HardDelete:
+		return fmt.Sprintf("DELETE FROM %s WHERE %s", name, older)
+	case len(table.Key) == 0:
+		// Marking would keep one more copy of the table each time that it is read.
+		return fmt.Sprintf("DELETE FROM %s WHERE %s AND %s", name, older, live)
+	default:
+		return fmt.Sprintf("UPDATE %s SET %s = '%s' WHERE %s AND %s", name, evolve.DeletedAt.Name, now(), older, live)
+	}
+}
+
+func (l *loader) reject(ctx context.Context, b *batch, e *entry) error {
+	if l.rehearsal != nil {
+		return nil
+	}
+	if err := l.begin(ctx); err != nil {
+		return err
+	}
+	l.count(e.stream).Rejected++
+	return l.insert(ctx, rejectedTable, l.pipeline, now(), e.stream.shape.Stream, e.line, string(b.value(e, 0).Bytes), string(b.bytes(e.text)))
+}
