@@ -1,0 +1,63 @@
+package capture
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"segue/protocol"
+	"segue/schemas"
+)
+
+func TestLookBackKeepsTheSpelling(t *testing.T) {
+	for value, want := range map[string]string{
+		"2026-01-01T00:00:30.1234567Z": "2025-12-31T23:59:30.1234567Z",
+		"2026-01-01 10:00:00":          "2026-01-01 09:59:00",
+		"2026-01-01":                   "2025-12-31",
+		"0001-01-01":                   "0001-01-01",
+		"9007199254740993":             "9007199254740993",
+	} {
+		if got := lookBack(value, time.Minute); got != want {
+			t.Errorf("lookBack(%s) = %s, want %s", value, got, want)
+		}
+	}
+}
+
+func TestUnusableStatesAreRefused(t *testing.T) {
+	for value, want := range map[string]string{
+		`{"segue":{"format":2,"tables":"another layout"}}`:   "format 2",
+		`{"segue":{"format":1}}`:                             "epoch",
+		`{"segue":{"format":1,"epoch":"e","tables":[null]}}`: "incomplete",
+		`{"bookmarks":[]}`:                                   "cannot be read",
+	} {
+		_, err := parseState(json.RawMessage(value))
+		if protocol.CodeOf(err) != protocol.ExitUsage || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want exit 2 and %q", value, err, want)
+		}
+	}
+}
+
+type textSource struct{ Source }
+
+func (textSource) Encoder(schemas.Type) Encoder { return EncodeText }
+
+func TestChangesAreWrittenWithoutAllocating(t *testing.T) {
+	e := &engine{source: textSource{}, checkpoint: newCheckpoint(), writer: protocol.NewWriter(io.Discard)}
+	e.sink.engine = e
+	s := &Stream{engine: e, tracked: &tracked{Stream: "s-t", layout: layout{Key: []string{"1"}}, Source: &Table{Columns: []schemas.Column{
+		{ID: "1", Name: "id", Type: schemas.Type{Kind: schemas.Text}},
+		{ID: "2", Name: "at", Type: schemas.Type{Kind: schemas.Timestamp}},
+	}}}}
+	change := Change{Old: Row{[]byte("a"), nil}, New: Row{[]byte("b\n"), []byte("2026-01-01T00:00:00")}}
+	allocations := testing.AllocsPerRun(10000, func() {
+		if err := e.sink.Apply(t.Context(), s, change); err != nil {
+			t.Fatal(err)
+		}
+		e.sink.Commit()
+	})
+	if allocations > 0 {
+		t.Errorf("a change takes %v allocations", allocations)
+	}
+}
