@@ -4,6 +4,7 @@ import (
 	"debug/buildinfo"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -31,21 +32,24 @@ func (p *Process) WrappedTapFinished() bool {
 	return false
 }
 
-// writesToPipe leaves out standard error, and says yes where it cannot tell.
+// writesToPipe leaves out standard error and what was inherited from the runner, such as
+// make's job server. It says yes where it cannot tell.
 func writesToPipe(process string) bool {
 	stderr, err := os.Readlink(process + "/fd/2")
-	if err != nil {
-		return true
-	}
+	others := append(writablePipes("/proc/self"), stderr)
+	return err != nil || slices.ContainsFunc(writablePipes(process), func(pipe string) bool {
+		return !slices.Contains(others, pipe)
+	})
+}
+
+func writablePipes(process string) (pipes []string) {
 	descriptors, _ := filepath.Glob(process + "/fd/*")
 	for _, fd := range descriptors {
-		if link, _ := os.Readlink(fd); link == stderr || !strings.HasPrefix(link, "pipe:") {
-			continue
-		}
+		link, _ := os.Readlink(fd)
 		// The link's permissions give the descriptor's access mode.
-		if info, err := os.Lstat(fd); err != nil || info.Mode()&0o200 != 0 {
-			return true
+		if info, err := os.Lstat(fd); err == nil && strings.HasPrefix(link, "pipe:") && info.Mode()&0o200 != 0 {
+			pipes = append(pipes, link)
 		}
 	}
-	return false
+	return pipes
 }
