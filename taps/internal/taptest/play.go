@@ -1,0 +1,184 @@
+package taptest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"segue/tests/replica"
+)
+
+// player takes one pipeline through one scenario.
+type player struct {
+	source   Source
+	pipeline *replica.Pipeline
+	way      Way
+	// follower is the running pipeline, or nil. logged is how much of its log earlier steps account for.
+	follower *replica.Process
+	logged   int
+	// changes is how much of the schema history earlier steps account for.
+	changes int
+}
+
+func (r *player) play(t *testing.T, scenario Scenario) {
+	p := r.pipeline
+	p.Bare, p.Tap["replication_method"] = r.way.bare, r.way.method
+	if r.way.method == incremental && scenario.Cursor != "" {
+		p.Tap["streams"] = replica.Settings{"t": replica.Settings{"replication_key": scenario.Cursor}}
+	}
+	for i, step := range scenario.Steps {
+		t.Logf("step %d", i+1)
+		want := step.Want
+		if !r.source.IDs && step.WantByName != nil {
+			want = *step.WantByName
+		}
+		r.apply(t, step)
+		maps.Copy(p.Ignore, want.Ignore)
+		if r.way.follows {
+			r.follow(t, step, want)
+		} else {
+			r.run(t, step, want)
+		}
+	}
+	r.stop(t)
+}
+
+func (r *player) apply(t *testing.T, step Step) {
+	p := r.pipeline
+	if step.Tap != nil || step.Target != nil || step.Args != nil {
+		r.stop(t)
+		maps.Copy(p.Tap, step.Tap)
+		maps.Copy(p.Target, step.Target)
+	}
+	if step.InDestination != "" {
+		p.Destination.Exec(t, r.withTables(t, step.InDestination))
+	}
+	if own, ok := step.Instead[r.source.Kind]; ok {
+		step.SQL, step.Then = own, nil
+	}
+	for _, sql := range append([]string{step.SQL}, step.Then...) {
+		if sql != "" {
+			r.source.exec(t, p, sql)
+		}
+	}
+}
+
+func (r *player) run(t *testing.T, step Step, want Want) {
+	result := r.pipeline.Start(t, step.Args...).Wait(t).MustExit(t, want.Exit)
+	if err := r.judge(t, want, result.Log); err != nil {
+		t.Fatalf("%v\n%s", err, result.Log)
+	}
+	if want.MostRows != 0 && !r.way.bare {
+		if rows, most := result.Summary(t).Rows, max(want.MostRows, 0); rows > most {
+			t.Fatalf("loaded %d rows, want at most %d\n%s", rows, most, result.Log)
+		}
+	}
+}
+
+func (r *player) follow(t *testing.T, step Step, want Want) {
+	if r.follower == nil {
+		r.follower, r.logged = r.pipeline.Start(t, append([]string{"--follow"}, step.Args...)...), 0
+	}
+	if want.Exit != 0 {
+		r.follower.Wait(t).MustExit(t, want.Exit)
+	}
+	var log string
+	r.follower.Await(t, func() error {
+		log = r.follower.Log(t)
+		return r.judge(t, want, log[r.logged:])
+	})
+	if r.logged = len(log); want.Exit != 0 {
+		r.follower = nil
+	}
+}
+
+// stop ends a pipeline that follows. A re-copy may start after the tables are equal, so its last words count too.
+func (r *player) stop(t *testing.T) {
+	if r.follower == nil {
+		return
+	}
+	log := r.follower.Terminate(t).MustExit(t, 0).Log
+	if late := recopied(log[r.logged:]); late != nil {
+		t.Fatalf("copied %q again after the last step\n%s", late, log)
+	}
+	r.follower = nil
+}
+
+// judge returns the first way in which the destination and the step's log are not as wanted.
+func (r *player) judge(t *testing.T, want Want, log string) error {
+	p := r.pipeline
+	if want.Exit == 0 && !want.Differs {
+		if err := p.Compare(want.Equal...); err != nil {
+			return err
+		}
+	}
+	for _, phrase := range want.Log {
+		if !strings.Contains(log, phrase) {
+			return fmt.Errorf("the log lacks %q", phrase)
+		}
+	}
+	if got := recopied(log); !slices.Equal(got, slices.Sorted(slices.Values(want.Recopied))) {
+		return fmt.Errorf("copied %q again, want %q", got, want.Recopied)
+	}
+	for table, columns := range want.Columns {
+		if got, err := p.Columns(table); err != nil || !slices.Equal(got, columns) {
+			return errors.Join(fmt.Errorf("%s has columns %q, want %q", table, got, columns), err)
+		}
+	}
+	if want.Query != "" {
+		var got []string
+		for _, row := range p.Destination.Rows(t, r.withTables(t, want.Query)) {
+			got = append(got, strings.Join(row, "|"))
+		}
+		if !slices.Equal(got, want.Rows) {
+			return fmt.Errorf("%s gives %q, want %q", want.Query, got, want.Rows)
+		}
+	}
+	return r.judgeHistory(t, want.Changes)
+}
+
+// judgeHistory accounts for the new rows of the history if they are the wanted ones, in any order.
+func (r *player) judgeHistory(t *testing.T, want []string) error {
+	history := r.pipeline.Changes(t)
+	var got []string
+	for _, change := range history[r.changes:] {
+		if change.Change != "create_table" {
+			table := change.Table[strings.IndexByte(change.Table, '.')+1:]
+			got = append(got, strings.TrimSpace(table+" "+change.Change+" "+change.Column))
+		}
+	}
+	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		return fmt.Errorf("the history gained %q, want %q", got, want)
+	}
+	r.changes = len(history)
+	return nil
+}
+
+var (
+	tableReference = regexp.MustCompile(`\{\w+\}`)
+	recopyLine     = regexp.MustCompile(`copying again .*\bstream=("(?:[^"\\]|\\.)*"|\S+)`)
+)
+
+func (r *player) withTables(t *testing.T, sql string) string {
+	return tableReference.ReplaceAllStringFunc(sql, func(name string) string { return r.pipeline.Table(t, name[1:len(name)-1]) })
+}
+
+// recopied returns the sorted names of the tables that a log says were copied again.
+func recopied(log string) []string {
+	var tables []string
+	for _, match := range recopyLine.FindAllStringSubmatch(log, -1) {
+		stream, err := strconv.Unquote(match[1])
+		if err != nil {
+			stream = match[1]
+		}
+		_, table, _ := strings.Cut(stream, "-")
+		tables = append(tables, table)
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables)
+}

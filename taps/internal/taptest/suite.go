@@ -1,0 +1,97 @@
+// Package taptest is the one suite that every tap passes. It runs the real executables into
+// every kind of destination, and judges by whether the destination equals the source.
+package taptest
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"segue/tests/replica"
+	"segue/tests/servers"
+)
+
+// Source is a kind of database under test.
+type Source struct {
+	// Kind is the servers.Database.Kind that Open returns.
+	Kind string
+	Open func(testing.TB) *servers.Database
+	// Log is set if the tap has LOG_BASED.
+	Log bool
+	// IDs is set if tables and columns have an identity beyond their names.
+	IDs bool
+	// Translate, if not nil, respells the suite's SQL, which is PostgreSQL's where databases differ.
+	Translate func(sql string) string
+	// MissingDatabase turns a database's URL into that of one that does not exist.
+	MissingDatabase func(url string) string
+}
+
+// Run runs the whole suite.
+func (s Source) Run(t *testing.T) {
+	s.Play(t, slices.Concat(rowScenarios, keyScenarios, tableScenarios, incrementalScenarios)...)
+	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
+		"a catalog selects tables, columns and methods": s.catalogSelects,
+		"a killed copy resumes":                         s.killedCopyResumes,
+	} {
+		t.Run(name, func(t *testing.T) { s.intoEachDestination(t, test) })
+	}
+	// These say nothing of the destination, so the cheapest will do.
+	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
+		"discovery":        s.discovery,
+		"state file forms": s.stateFileForms,
+		"exit codes":       s.exitCodes,
+		"signals":          s.signals,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, replica.New(t, s.Open(t), servers.SQLite(t)))
+		})
+	}
+}
+
+// Play runs scenarios in each of their ways that the source has, into every destination.
+func (s Source) Play(t *testing.T, scenarios ...Scenario) {
+	for _, scenario := range scenarios {
+		if scenario.Only != nil && !slices.Contains(scenario.Only, s.Kind) {
+			continue
+		}
+		for _, way := range scenario.Ways {
+			if way.method == logBased && !s.Log {
+				continue
+			}
+			t.Run(scenario.Name+"/"+way.name, func(t *testing.T) {
+				s.intoEachDestination(t, func(t *testing.T, p *replica.Pipeline) {
+					(&player{source: s, pipeline: p, way: way}).play(t, scenario)
+				})
+			})
+		}
+	}
+}
+
+func (s Source) intoEachDestination(t *testing.T, test func(*testing.T, *replica.Pipeline)) {
+	t.Parallel()
+	destinations := replica.Destinations()
+	for _, kind := range slices.Sorted(maps.Keys(destinations)) {
+		t.Run("into "+kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, replica.New(t, s.Open(t), destinations[kind](t)))
+		})
+	}
+}
+
+// exec runs the suite's SQL in the pipeline's source.
+func (s Source) exec(t *testing.T, p *replica.Pipeline, sql string) {
+	t.Helper()
+	if s.Translate != nil {
+		sql = s.Translate(sql)
+	}
+	p.Source.Exec(t, sql)
+}
+
+// bestMethod is the method that a user would choose.
+func (s Source) bestMethod() string {
+	if s.Log {
+		return logBased
+	}
+	return fullTable
+}
