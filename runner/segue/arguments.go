@@ -25,6 +25,11 @@ func syncFlags(tableUsage string) []cli.Flag {
 	}
 }
 
+// inspectFlags are for commands that run nothing. They pass over --follow, so that sync's arguments can be pasted whole.
+func inspectFlags(tableUsage string) []cli.Flag {
+	return append(syncFlags(tableUsage), &cli.BoolFlag{Name: "follow", Hidden: true})
+}
+
 func syncOf(in *command.Invocation, urls []string) pipeline.Sync {
 	return pipeline.Sync{
 		SourceURL: urls[0], TargetURL: urls[1], Tables: in.StringSlice("table"),

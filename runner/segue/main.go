@@ -30,7 +30,7 @@ func main() {
 			},
 			{
 				Name: "state", Usage: "show or change a pipeline's bookmarks",
-				Flags: syncFlags("act on `TABLE` alone: schema.table or a bare name"),
+				Flags: inspectFlags("act on `TABLE` alone: schema.table or a bare name"),
 				Commands: []command.Subcommand{
 					{Name: "show", Usage: "print the state", ArgsUsage: pipelineArgs, Run: showState},
 					{Name: "set", Usage: "replace the state with FILE, or with stdin", ArgsUsage: "(" + pipelineArgs + ") [FILE]", Run: setState},
@@ -39,11 +39,11 @@ func main() {
 			},
 			{
 				Name: "changes", Usage: "list the schema changes that reached the destination", ArgsUsage: pipelineArgs,
-				Flags: append(syncFlags(selectUsage), toggle("json", "print a JSON array")), Run: changes,
+				Flags: append(inspectFlags(selectUsage), toggle("json", "print a JSON array")), Run: changes,
 			},
 			{
 				Name: "teardown", Usage: "remove the slot and publication from the source; the data stays", ArgsUsage: pipelineArgs,
-				Flags: syncFlags(selectUsage), Run: teardown,
+				Flags: inspectFlags(selectUsage), Run: teardown,
 			},
 		},
 	})

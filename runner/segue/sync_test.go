@@ -53,7 +53,7 @@ func TestSyncAndItsSavedFileAreOnePipeline(t *testing.T) {
 	}
 	r.segue(0, "run", "saved.yaml")
 	wantEqual(t, source, destination, "SELECT id, v, extra FROM a ORDER BY id")
-	if history := r.segue(0, "changes", source.URL, destination.URL).stdout.String(); !strings.Contains(history, "extra") {
+	if history := r.segue(0, "changes", source.URL, destination.URL, "--follow").stdout.String(); !strings.Contains(history, "extra") {
 		t.Errorf("the history lacks the new column:\n%s", history)
 	}
 
