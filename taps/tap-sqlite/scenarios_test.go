@@ -19,6 +19,14 @@ func TestSQLiteScenarios(t *testing.T) {
 				(2, 'n/a', -9e999, 0.5, CAST(x'fffe' AS TEXT), x'00ff', '2026-01-31T08:00:00.500+02:00', 2, 'one'),
 				(3, 2.5, 5e-324, 1e300, '', NULL, 'never', NULL, x'01')`}},
 	}, taptest.Scenario{
+		Name: "a declared decimal stays a number",
+		Ways: full,
+		Steps: []taptest.Step{{
+			SQL: `CREATE TABLE t (id INTEGER PRIMARY KEY, price DECIMAL(10,2), whole NUMERIC(18), vast DECIMAL(30,2));
+				INSERT INTO t VALUES (1, 9.5, 9, 9007199254740993), (2, 19.99, 9007199254740993, 0.25)`,
+			Want: taptest.Want{Query: `SELECT id FROM {t} WHERE price > 10 OR whole > 10`, Rows: []string{"2"}},
+		}},
+	}, taptest.Scenario{
 		Name: "chunks end on keys of every storage class",
 		Ways: full,
 		Steps: []taptest.Step{{SQL: `

@@ -141,7 +141,7 @@ func (d declaredType) typeFor(seen traits) schemas.Type {
 	case seen.has(blob | notUTF8):
 		kind = schemas.Bytes
 	case seen.has(text):
-	case seen.has(float) && seen.has(beyondFloat), seen.has(number) && d.Kind == schemas.Decimal:
+	case seen.has(float) && seen.has(beyondFloat):
 		kind = schemas.Decimal
 	case seen.has(float), d.Kind == schemas.Float64 && !seen.has(beyondFloat):
 		kind = schemas.Float64

@@ -12,8 +12,14 @@ import (
 // types keeps decimals, dates and all else that SQLite has no exact form for as TEXT.
 type types struct{}
 
-func (types) Store(source schemas.Type, _ string) schemas.Type {
+func (types) Store(source schemas.Type, system string) schemas.Type {
+	// Another SQLite file held its decimals as numbers, and within these sizes a number is exact.
+	wasNumber := system == "sqlite" && source.Kind == schemas.Decimal && source.Size > 0
 	switch kind := source.Kind; {
+	case wasNumber && source.Scale == 0 && source.Size <= 18:
+		return schemas.Type{Kind: schemas.Int64}
+	case wasNumber && source.Size <= 15:
+		return schemas.Type{Kind: schemas.Float64}
 	case kind == schemas.Bool, kind == schemas.Bytes:
 		return schemas.Type{Kind: kind}
 	case kind.IsInteger():
