@@ -67,7 +67,7 @@ func parseDeclaredType(declared string) declaredType {
 		return declaredType{Kind: schemas.Text}
 	case mentions("BLOB"):
 		return declaredType{Kind: schemas.Bytes}
-	case mentions("REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL"):
+	case mentions("REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL"): //nolint:misspell // SQLite looks for just these letters
 		return declaredType{Kind: schemas.Float64}
 	case mentions("BOOL"):
 		return declaredType{Kind: schemas.Bool}
