@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"segue/targets/internal/evolve"
@@ -52,12 +53,15 @@ SELECT what || ' of ' || (SELECT name FROM r), remove, restore FROM (
 		format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(k.oid))
 	FROM r JOIN pg_constraint k ON r.oid IN (conrelid, confrelid) WHERE contype IN ('c', 'u', 'x', 'f') AND conparentid = 0
 	UNION ALL
-	SELECT 4, format('the trigger %I', tgname), '', pg_get_triggerdef(t.oid) FROM r JOIN pg_trigger t ON tgrelid = r.oid WHERE NOT tgisinternal
+	SELECT 4, format('the trigger %I', tgname), format('DROP TRIGGER %I ON %s', tgname, name),
+		concat(pg_get_triggerdef(t.oid), CASE tgenabled WHEN 'D' THEN format('; ALTER TABLE %s DISABLE TRIGGER %I', name, tgname) END)
+	FROM r JOIN pg_trigger t ON tgrelid = r.oid WHERE NOT tgisinternal
 	UNION ALL
 	SELECT 5, 'the row security', '', format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY%s', name, CASE WHEN relforcerowsecurity THEN ', FORCE ROW LEVEL SECURITY' END)
 	FROM r WHERE relrowsecurity
 	UNION ALL
-	SELECT 6, format('the policy %I', policyname), '', format('CREATE POLICY %I ON %s AS %s FOR %s TO %s%s%s', policyname, name, permissive, cmd,
+	SELECT 6, format('the policy %I', policyname), format('DROP POLICY %I ON %s', policyname, name),
+		format('CREATE POLICY %I ON %s AS %s FOR %s TO %s%s%s', policyname, name, permissive, cmd,
 		(SELECT string_agg(quote_ident(role), ', ') FROM unnest(roles) AS role), ' USING (' || qual || ')', ' WITH CHECK (' || with_check || ')')
 	FROM r JOIN pg_policies ON to_regclass(format('%I.%I', schemaname, tablename)) = r.oid
 	UNION ALL
@@ -74,6 +78,14 @@ SELECT what || ' of ' || (SELECT name FROM r), remove, restore FROM (
 
 func (d dialect) attachments(ctx context.Context, relation string) (stdsql.Luggage, error) {
 	return stdsql.ReadLuggage(ctx, d.conn, attachmentsQuery, relation)
+}
+
+// expressions returns a table's triggers and policies, which like views keep a column from changing its type.
+func (d dialect) expressions(ctx context.Context, table evolve.Name) (stdsql.Luggage, error) {
+	attached, err := d.attachments(ctx, stdsql.Table(table))
+	return slices.DeleteFunc(attached, func(c stdsql.Carried) bool {
+		return !strings.HasPrefix(c.What, "the trigger ") && !strings.HasPrefix(c.What, "the policy ")
+	}), err
 }
 
 // views returns the views that need a table, or one column of it, each followed by its attachments.

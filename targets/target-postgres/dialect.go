@@ -164,7 +164,11 @@ func (d dialect) retype(ctx context.Context, step evolve.RetypeColumn) ([]load.S
 	}
 	alter.Purpose = fmt.Sprintf("change the column %s of %s to %s", step.Column, step.Table, typeName(step.To))
 	views, err := d.views(ctx, step.Table, step.Column)
-	return views.Around(alter), err
+	if err != nil {
+		return nil, err
+	}
+	expressions, err := d.expressions(ctx, step.Table)
+	return append(views, expressions...).Around(alter), err
 }
 
 func (d dialect) swap(ctx context.Context, step evolve.SwapTable) ([]load.Statement, error) {

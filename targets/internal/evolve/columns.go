@@ -7,11 +7,11 @@ import (
 	"segue/schemas"
 )
 
-// evolveColumns follows the shape's columns and key.
-func (d *draft) evolveColumns() {
+// evolveColumns follows the shape's columns and key. existing is the table before the plan.
+func (d *draft) evolveColumns(existing *Existing) {
 	t := d.Table
+	names := d.reconcile(existing)
 	matches := match(t, d.shape)
-	names := d.foreignNames()
 	rekeyed := d.keyDiffers(matches)
 	rebuild := d.needsCopy(matches, rekeyed)
 	if !d.shape.continues(t) || !hasDistinctIDs(d.shape) {
@@ -34,19 +34,25 @@ func (d *draft) evolveColumns() {
 	}
 }
 
-// foreignNames returns the names that a source column may not take: the reserved ones and users' own.
-func (d *draft) foreignNames() nameSet {
-	names := d.Naming.newColumnSet()
-	if existing := d.describe(d.Table.Name); existing != nil && d.occupant(d.Table.Name) != nil {
-		ours := map[string]bool{}
-		for _, c := range d.Table.Columns {
-			ours[c.Name] = true
-		}
-		for _, c := range existing.Columns {
-			if !ours[c.Name] {
-				names.add(c.Name)
-			}
-		}
+// reconcile forgets the columns that users have dropped, and returns the names
+// that a source column may not take: the reserved ones and users' own.
+func (d *draft) reconcile(existing *Existing) nameSet {
+	t, names := d.Table, d.Naming.newColumnSet()
+	if existing == nil || len(existing.Columns) == 0 {
+		return names
+	}
+	foreign := map[string]bool{}
+	for _, c := range existing.Columns {
+		foreign[c.Name] = true
+	}
+	t.Columns = slices.DeleteFunc(t.Columns, func(c Column) bool {
+		gone := !foreign[c.Name] && t.Rebuild == nil
+		d.Lost = d.Lost || gone && !c.Kept
+		delete(foreign, c.Name)
+		return gone
+	})
+	for name := range foreign {
+		names.add(name)
 	}
 	return names
 }
@@ -79,9 +85,6 @@ func (d *draft) splitRenamed(matches []int) (copyFrom []int) {
 			continue
 		}
 		old := &d.Table.Columns[j]
-		if slices.Contains(d.Table.Key, old.Name) {
-			old.Mirrors = old.ID
-		}
 		old.ID, old.Kept = "", true
 		copyFrom[i], matches[i] = j, -1
 	}
@@ -186,6 +189,11 @@ func (d *draft) renameColumn(c *Column, to string) {
 			key[i] = to
 		}
 	}
+	for j := range t.Columns {
+		if t.Columns[j].Mirrors == c.Name {
+			t.Columns[j].Mirrors = to
+		}
+	}
 	c.Name = to
 }
 
@@ -204,6 +212,11 @@ func (d *draft) addColumn(i int, name string, copyFrom int, rebuild bool) {
 	}
 	old := t.Columns[copyFrom]
 	c.Type, c.Physical = old.Type, old.Physical
+	for j, other := range t.Columns {
+		if other.Mirrors == old.Name || j == copyFrom && slices.Contains(t.Key, old.Name) {
+			t.Columns[j].Mirrors = name
+		}
+	}
 	for _, table := range t.Names() {
 		d.run(AddColumn{Table: table, Column: Definition{Name: name, Type: c.Physical}})
 	}

@@ -106,7 +106,7 @@ func (d *draft) adopt(existing *Existing) {
 		}
 	}
 	t.Key = existing.Key
-	d.evolveColumns()
+	d.evolveColumns(existing)
 }
 
 // serves reports whether a physical type is of the right family for a source
@@ -139,10 +139,10 @@ func (d *draft) isLost() bool {
 func (d *draft) replaceLost() {
 	t := d.Table
 	d.Lost = true
-	if d.describe(t.Name) != nil {
+	if existing := d.describe(t.Name); existing != nil {
 		d.run(d.createStep(t.Rebuild.Name))
-		if !d.shape.replays(t) {
-			d.evolveColumns()
+		if !d.shape.Replays(t) {
+			d.evolveColumns(existing)
 			d.stamp()
 		}
 		return
@@ -150,7 +150,7 @@ func (d *draft) replaceLost() {
 	if t.Rebuild != nil && d.describe(t.Rebuild.Name) != nil {
 		d.run(DropTable{t.Rebuild.Name})
 	}
-	d.Table = &Table{Number: t.Number, Retained: t.Retained}
+	d.Table = &Table{Number: t.Number, Retained: t.Retained, RequestedIn: t.RequestedIn}
 	d.establish()
 }
 

@@ -72,7 +72,9 @@ func Bind(t *Table, shape Shape) (feeds []Feed, loadable bool) {
 	for j, c := range t.Columns {
 		feed := Feed{Column: c, From: from[j], Type: c.Type}
 		if c.Mirrors != "" {
-			feed.From = slices.IndexFunc(shape.Columns, func(s schemas.Column) bool { return s.ID == c.Mirrors })
+			if mirrored := slices.IndexFunc(t.Columns, func(m Column) bool { return m.Name == c.Mirrors }); mirrored >= 0 {
+				feed.From = from[mirrored]
+			}
 		}
 		if feed.From < 0 {
 			if !c.Kept {
@@ -84,8 +86,8 @@ func Bind(t *Table, shape Shape) (feeds []Feed, loadable bool) {
 		if source.Type.Kind != schemas.Unknown && !shape.isUnlisted(feed.From) {
 			feed.Type = source.Type
 		}
-		if shape.replays(t) && !schemas.Widens(feed.Type, c.Type) {
-			if c.Kept && c.Mirrors == "" {
+		if shape.Replays(t) && c.Mirrors == "" && !schemas.Widens(feed.Type, c.Type) {
+			if c.Kept {
 				continue
 			}
 			return nil, false

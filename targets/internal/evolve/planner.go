@@ -40,7 +40,9 @@ type draft struct {
 	Plan
 	known []*Table
 	shape Shape
-	err   error
+	// described remembers the catalog's answers, which hold until the plan runs.
+	described map[Name]*Existing
+	err       error
 }
 
 // Plan brings the destination to a shape. known are the pipeline's tables; none is modified.
@@ -51,7 +53,7 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 		d.Table = stored.clone()
 	}
 	switch {
-	case stored != nil && shape.replays(stored) && !d.isLost():
+	case stored != nil && shape.Replays(stored) && !d.isLost():
 		if stored.Aside && !stored.Dropped {
 			d.followName()
 		}
@@ -68,7 +70,7 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 		d.refuseSource(stored.Name)
 		d.restoreTable()
 		d.followName()
-		d.evolveColumns()
+		d.evolveColumns(d.describe(stored.Name))
 		d.followForeignKeys()
 		d.stamp()
 	}
@@ -144,11 +146,18 @@ func (d *draft) fail(err error) {
 }
 
 func (d *draft) describe(name Name) *Existing {
+	if existing, ok := d.described[name]; ok {
+		return existing
+	}
 	existing, err := d.Describe(name)
 	if err != nil {
 		d.fail(err)
 		return nil
 	}
+	if d.described == nil {
+		d.described = map[Name]*Existing{}
+	}
+	d.described[name] = existing
 	return existing
 }
 

@@ -13,7 +13,7 @@ func (d *draft) keyDiffers(matches []int) bool {
 	for _, name := range t.Key {
 		key := t.column(name)
 		for i, j := range matches {
-			if key != nil && j >= 0 && (t.Columns[j].Name == name || key.Mirrors != "" && key.Mirrors == t.Columns[j].ID) {
+			if key != nil && j >= 0 && (t.Columns[j].Name == name || t.Columns[j].Name == key.Mirrors) {
 				current = append(current, d.shape.Columns[i].Name)
 			}
 		}
@@ -83,9 +83,7 @@ func (d *draft) rebuild(rekeyed bool) {
 // Activate plans what ACTIVATE_VERSION means for a table besides retiring rows: a full copy has ended.
 func (p *Planner) Activate(known []*Table, t *Table, shape Shape) (Plan, error) {
 	d := &draft{Planner: p, Plan: Plan{Table: t.clone()}, known: known, shape: shape}
-	if shape.identity().VersionReason != "" || t.Rebuild != nil {
-		d.Table.Incomplete = false
-	}
+	d.Table.Incomplete = false
 	if t.Rebuild == nil || shape.continues(t) && shape.Identity.Shape < t.Rebuild.Shape {
 		return d.Plan, nil
 	}

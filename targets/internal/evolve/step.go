@@ -137,6 +137,6 @@ type Plan struct {
 	Forget  int64
 	Steps   []Step
 	Changes []Change
-	// Lost is set when the table had gone missing and was made again, empty.
+	// Lost is set when the table or one of its columns had gone missing and was made again, empty.
 	Lost bool
 }

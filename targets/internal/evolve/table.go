@@ -50,8 +50,10 @@ type Table struct {
 	Dropped bool `json:"dropped,omitempty"`
 	// Aside is set once another table has taken its name.
 	Aside bool `json:"aside,omitempty"`
-	// Incomplete is set from when a lost table is made again until a full copy ends.
+	// Incomplete is set from when a lost table or column is made again until a full copy ends.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// RequestedIn is the last run that began by asking the tap to copy the table again.
+	RequestedIn int64 `json:"requested_in,omitempty"`
 }
 
 // Rebuild is a table being filled to take another's place. Both have the same column names throughout.
@@ -79,7 +81,7 @@ type Column struct {
 	Aside bool `json:"aside,omitempty"`
 	// Doomed kept columns are dropped when the rebuild ends.
 	Doomed bool `json:"doomed,omitempty"`
-	// Mirrors is the id whose values a kept column still gets, because it is part of the key.
+	// Mirrors names the column whose values a kept column still gets, because it is part of the key.
 	Mirrors string `json:"mirrors,omitempty"`
 }
 
@@ -148,7 +150,8 @@ func (s Shape) continues(t *Table) bool {
 	return s.Identity != nil && s.Identity.Epoch == t.Epoch
 }
 
-func (s Shape) replays(t *Table) bool { return s.continues(t) && s.Identity.Shape < t.Shape }
+// Replays reports whether s is older than the shape that t has.
+func (s Shape) Replays(t *Table) bool { return s.continues(t) && s.Identity.Shape < t.Shape }
 
 func (s Shape) isUnlisted(column int) bool { return column >= len(s.Columns)-s.Unlisted }
 

@@ -36,9 +36,7 @@ type loader struct {
 	// rehearsal is set in a dry run.
 	rehearsal *rehearsal
 
-	run int64
-	// begun is set if the begin command started the run.
-	begun bool
+	run   int64
 	state []byte
 
 	intake  *intake

@@ -20,10 +20,10 @@ func (l *loader) followShape(ctx context.Context, s *stream) error {
 	}
 	if plan.Table != nil {
 		s.number = plan.Table.Number
-		// Under the runner, begin has already asked for a copy.
-		if plan.Lost && !l.begun {
+		if requested := l.run > 0 && plan.Table.RequestedIn == l.run; plan.Lost && !requested {
 			plan.Table.Incomplete = s.shape.Identity != nil
-			l.log.Warn("the table was missing from the destination, and lacks its earlier rows until the tap copies it again; remove the stream's bookmark",
+			l.log.Warn("a table or column was missing from the destination, and lacks earlier values until the table is copied again; "+
+				"the next segue run does that, or else remove the stream's bookmark",
 				"table", plan.Table.Name.String(), "stream", s.shape.Stream)
 		}
 	}

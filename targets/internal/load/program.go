@@ -93,12 +93,12 @@ func loadInput(ctx context.Context, c call) error {
 		return err
 	}
 	defer input.Close()
-	l := &loader{control: c.control, settings: c.settings, log: c.Log, emit: c.Emit, out: c.Stdout, begun: c.IsSet("run")}
+	l := &loader{control: c.control, settings: c.settings, log: c.Log, emit: c.Emit, out: c.Stdout}
 	if c.Bool("dry-run") {
 		l.rehearsal = &rehearsal{dialect: l.Dialect, out: c.Stdout, imagined: map[evolve.Name]*evolve.Existing{}}
 		return l.load(ctx, input)
 	}
-	if !l.begun {
+	if !c.IsSet("run") {
 		if err := l.inTransaction(ctx, func() error { return l.beginRun(ctx) }); err != nil {
 			return err
 		}
@@ -106,29 +106,33 @@ func loadInput(ctx context.Context, c call) error {
 	if l.run, l.state, err = l.checkpoint(ctx); err != nil {
 		return err
 	}
-	if l.begun && l.run != c.Int64("run") {
+	if c.IsSet("run") && l.run != c.Int64("run") {
 		return errFenced
 	}
 	return l.load(ctx, input)
 }
 
 func begin(ctx context.Context, c call) error {
-	err := c.control.inTransaction(ctx, func() error { return c.control.beginRun(ctx) })
-	if err != nil {
-		return err
-	}
 	var begun protocol.Begun
-	if begun.Run, begun.State, err = c.control.checkpoint(ctx); err != nil {
+	err := c.control.inTransaction(ctx, func() (err error) {
+		if err = c.control.beginRun(ctx); err != nil {
+			return err
+		}
+		if begun.Run, begun.State, err = c.control.checkpoint(ctx); err != nil {
+			return err
+		}
+		begun.Requests, err = c.control.requestCopies(ctx, begun.Run)
 		return err
-	}
-	if begun.Requests, err = c.control.copyRequests(ctx); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	return c.print(begun)
 }
 
-// copyRequests names the streams whose rows the destination has lost.
-func (c *control) copyRequests(ctx context.Context) (requests []protocol.Request, err error) {
+// requestCopies names the streams whose rows the destination has lost. It notes
+// that it did, so that the run can tell them from tables lost after it began.
+func (c *control) requestCopies(ctx context.Context, run int64) (requests []protocol.Request, err error) {
 	tables, err := c.tables(ctx)
 	for _, table := range tables {
 		if table.Dropped || table.Aside {
@@ -142,8 +146,13 @@ func (c *control) copyRequests(ctx context.Context) (requests []protocol.Request
 			}
 			lost = lost || existing == nil
 		}
-		if lost {
-			requests = append(requests, protocol.Request{Stream: table.Stream, Reason: fmt.Sprintf("the destination table %s went missing", table.Written())})
+		if !lost {
+			continue
+		}
+		requests = append(requests, protocol.Request{Stream: table.Stream, Reason: fmt.Sprintf("the destination lost %s, or part of it", table.Name)})
+		table.RequestedIn = run
+		if err := c.saveTable(ctx, table); err != nil {
+			return nil, err
 		}
 	}
 	return requests, err

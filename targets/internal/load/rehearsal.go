@@ -12,7 +12,7 @@ import (
 type rehearsal struct {
 	dialect Dialect
 	out     io.Writer
-	// imagined overrides the catalog for the names that the printed DDL would have taken or freed.
+	// imagined overrides the catalog for the names that the printed DDL would have changed. Their columns are not known.
 	imagined map[evolve.Name]*evolve.Existing
 }
 
@@ -30,6 +30,10 @@ func (r *rehearsal) print(ctx context.Context, steps []evolve.Step) error {
 		case evolve.CheckKey:
 			continue
 		case evolve.CreateTable:
+			r.imagined[step.Table] = table
+		case evolve.AddColumn:
+			r.imagined[step.Table] = table
+		case evolve.RenameColumn:
 			r.imagined[step.Table] = table
 		case evolve.DropTable:
 			r.imagined[step.Table] = nil

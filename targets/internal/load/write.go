@@ -70,6 +70,9 @@ func (l *loader) fit(ctx context.Context, b *batch, s *stream) (*binding, error)
 			return nil, fmt.Errorf("%s: %w", s.shape.Stream, err)
 		}
 		if !s.binding.loadable {
+			if !s.shape.Replays(table) {
+				return nil, protocol.Errorf(protocol.ExitBadInput, "%s: the key %q is not made of the stream's columns", s.shape.Stream, s.shape.Key)
+			}
 			l.log.Info("skipping replayed records from before a change of key or type; the copy that follows has their rows", "stream", s.shape.Stream)
 		}
 	}

@@ -1,0 +1,135 @@
+// Package targettest is the one suite that every target must pass. It runs the
+// executable against a real database, and judges the result in SQL.
+package targettest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"segue/tests/servers"
+)
+
+// Destination is a target under test.
+type Destination struct {
+	Executable string
+	Open       func(testing.TB) *servers.Database
+	// Settings must put tables and control tables where unqualified names find them.
+	Settings Settings
+	// Tables lists the names of all tables, and Columns those of the columns of the table $1, in order.
+	Tables, Columns string
+}
+
+// Settings are a target's settings.
+type Settings map[string]any
+
+// Scenario is a series of runs against one new database.
+type Scenario struct {
+	Name     string
+	Settings Settings
+	Steps    []Step
+}
+
+// Step runs SQL, then the target, and then checks.
+type Step struct {
+	SQL string
+	// The target runs if there is Input or Args.
+	Input    []string
+	Args     []string
+	Settings Settings
+	Exit     int
+	// Stdout and Stderr must be contained in the output, and LastLine must end stdout.
+	Stdout, Stderr, LastLine string
+	Want                     Want
+}
+
+// Want maps a query to its result, as "1|a; 2|NULL". The queries "tables" and
+// "columns T" leave out what is Segue's own, and "history" lists the changes after the first.
+type Want map[string]string
+
+// Run runs the whole suite.
+func Run(t *testing.T, d Destination) {
+	RunScenarios(t, d, slices.Concat(rowScenarios, inputScenarios, valueScenarios, columnScenarios, tableScenarios, rebuildScenarios, replayScenarios))
+	for name, test := range map[string]func(*testing.T, *Target){
+		"a STATE is printed once its rows are visible":     testCommitsAtState,
+		"a second run is locked out":                       testLock,
+		"a signal waits for the last STATE":                testSignalThenState,
+		"a signal with no STATE rolls back":                testSignalAlone,
+		"a kill keeps nothing of a large open transaction": testKillInTransaction,
+		"random changes end as the model does":             testAgainstModel,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, NewTarget(t, d))
+		})
+	}
+}
+
+// RunScenarios runs scenarios, such as those that only one destination has.
+func RunScenarios(t *testing.T, d Destination, scenarios []Scenario) {
+	for _, scenario := range scenarios {
+		t.Run(scenario.Name, func(t *testing.T) {
+			t.Parallel()
+			target := NewTarget(t, d)
+			for i, step := range scenario.Steps {
+				if target.play(t, scenario.Settings, step); t.Failed() {
+					t.Fatalf("in step %d", i+1)
+				}
+			}
+		})
+	}
+}
+
+func (target *Target) play(t *testing.T, base Settings, step Step) {
+	if step.SQL != "" {
+		target.Exec(t, step.SQL)
+	}
+	if step.Input != nil || step.Args != nil {
+		settings := Settings{}
+		maps.Copy(settings, base)
+		maps.Copy(settings, step.Settings)
+		p := target.Start(t, settings, step.Args...)
+		p.Send(step.Input...)
+		exit, stdout, stderr := p.Finish(t)
+		if exit != step.Exit || !strings.Contains(stderr, step.Stderr) || !strings.Contains(stdout, step.Stdout) {
+			t.Errorf("exit %d, want %d\nstdout, want %q in it:\n%s\nstderr, want %q in it:\n%s", exit, step.Exit, step.Stdout, stdout, step.Stderr, stderr)
+		}
+		if step.LastLine != "" && !strings.HasSuffix("\n"+stdout, "\n"+step.LastLine+"\n") {
+			t.Errorf("stdout is %q, want %q last", stdout, step.LastLine)
+		}
+	}
+	target.Check(t, step.Want)
+}
+
+// Check compares the destination with want.
+func (target *Target) Check(t testing.TB, want Want) {
+	t.Helper()
+	for query, rows := range want {
+		if got := target.answer(t, query); got != rows {
+			t.Errorf("%s\n got: %s\nwant: %s", query, got, rows)
+		}
+	}
+}
+
+func (target *Target) answer(t testing.TB, query string) string {
+	t.Helper()
+	names := func(prefix string, rows [][]string) []string {
+		return slices.DeleteFunc(slices.Concat(rows...), func(name string) bool { return strings.HasPrefix(name, prefix) })
+	}
+	if table, ok := strings.CutPrefix(query, "columns "); ok {
+		return strings.Join(names("_sdc_", target.Rows(t, target.destination.Columns, table)), " ")
+	}
+	switch query {
+	case "tables":
+		return strings.Join(slices.Sorted(slices.Values(names("_segue_", target.Rows(t, target.destination.Tables)))), " ")
+	case "history":
+		query = `SELECT "change" || coalesce(' ' || nullif(column_name, ''), '') FROM _segue_schema_history WHERE number > 1 ORDER BY number`
+	}
+	var lines []string
+	for _, row := range target.Rows(t, query) {
+		lines = append(lines, strings.Join(row, "|"))
+	}
+	return cmp.Or(strings.Join(lines, "; "), "none")
+}
