@@ -153,6 +153,9 @@ func parseTypeName(name string) schemas.Type {
 // the server's own cast is exact and may spare the table a rewrite. Old values
 // get the spelling that new ones will have.
 func conversion(column string, from, to schemas.Type) string {
+	if from.Native == "money" {
+		column += "::numeric"
+	}
 	text := column + "::text"
 	switch from.Kind {
 	case schemas.Bytes:

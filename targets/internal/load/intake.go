@@ -147,7 +147,8 @@ func (in *intake) keepValue(b *batch, v schemas.Value) (c cell, ok bool) {
 	if !in.stripNUL {
 		return cell{b.keep(v.Bytes), v.Token}, true
 	}
-	start, replaced := len(b.arena), false
+	start := len(b.arena)
+	var replaced bool
 	if b.arena, replaced = value.AppendWithoutNUL(b.arena, v); replaced {
 		if in.settings.OnNUL == "fail" {
 			return c, false
