@@ -15,7 +15,7 @@ LINT         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/segue/golangci-lint-$(LIN
 # The race detector needs cgo; nothing else here does.
 RACE = $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v $$($(GO) env CC) >/dev/null && echo -race)
 
-.PHONY: build install test lint demo clean
+.PHONY: build install test soak lint demo clean
 
 build:
 	$(BUILD) -o bin/ $(EXECUTABLES)
@@ -29,6 +29,12 @@ test: build
 	@tests/servers/install.sh
 	@$(if $(RACE),,echo 'No C compiler, so the tests run without the race detector.')
 	SEGUE_TEST_BIN='$(CURDIR)/bin' $(GO) test $(RACE) -count=1 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+# For example: make soak SEEDS=17-17 PACKAGES=./taps/tap-postgres
+SEEDS ?= 500
+soak: build
+	@tests/servers/install.sh
+	SEGUE_TEST_BIN='$(CURDIR)/bin' SEGUE_SEEDS=$(SEEDS) $(GO) test -count=1 -timeout 6h -run '^TestConverges$$' $(TESTFLAGS) $(PACKAGES)
 
 lint: $(LINT)
 	$(LINT) run $(PACKAGES)

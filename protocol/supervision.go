@@ -43,6 +43,8 @@ type Event struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// SlotCreated names what a tap made on the source that teardown removes.
 	SlotCreated string `json:"slot_created,omitempty"`
+	// Finished is set by a tap that has closed its stdout. A wrapper script may still hold it open.
+	Finished bool `json:"finished,omitempty"`
 	// Behind is set by a tap that stops before it has caught up.
 	Behind bool `json:"behind,omitempty"`
 }

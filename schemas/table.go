@@ -60,6 +60,8 @@ type Column struct {
 	// Special is set once the column has held a value that its JSON type or
 	// format cannot spell, such as "NaN" or "infinity". The schema then allows strings.
 	Special bool `json:"special,omitempty"`
+	// Dropped is set on a column that the source no longer has, while rows from before the drop are sent.
+	Dropped bool `json:"dropped,omitempty"`
 }
 
 // Marker fields of a record. They describe the row, and are not among Table.Columns.

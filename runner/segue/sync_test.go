@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -77,9 +76,6 @@ func TestTableFlagNamesThePipelineThatWasSyncedWithIt(t *testing.T) {
 func TestWrappedProgramsWithPathsRelativeToThePipeline(t *testing.T) {
 	r, source, destination := newShop(t)
 	start := `"%s" "$@"; exit $?`
-	if runtime.GOOS != "linux" {
-		start = "exec " + start
-	}
 	for _, role := range []string{"tap", "target"} {
 		r.write("sub/"+role, "#!/bin/sh\n"+fmt.Sprintf(start, servers.Executable(t, role+"-sqlite")))
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // alignmentSteps bounds the search, which can only grow large after many drops.
@@ -54,10 +55,23 @@ func (a *alignment) from(number int, chosen []int) {
 	switch column := a.logged[len(chosen)]; {
 	case !aliveBefore && !aliveAfter:
 		a.from(number+1, append(chosen, 0))
-	case column.DataType == was.Type || column.DataType == is.Type:
+	case column.DataType == is.Type, column.DataType == was.Type && (aliveAfter || column.TypeModifier == was.Modifier):
 		a.from(number+1, append(chosen, number))
-	case !aliveAfter:
+	case !aliveAfter && (a.before.Filenode != a.after.Filenode || len(a.after.Leaves) > 0 || changesInPlace(was.Type, column.DataType)):
 		// It may have been given this type before it was dropped; its values are of no use.
 		a.from(number+1, append(chosen, 0))
 	}
+}
+
+// storage groups common types by how they are stored.
+var storage = map[uint32]string{
+	pgtype.TextOID: "text", pgtype.VarcharOID: "text", pgtype.BPCharOID: "text", pgtype.TimestampOID: "time", pgtype.TimestamptzOID: "time",
+	pgtype.BoolOID: "bool", pgtype.Int2OID: "int2", pgtype.Int4OID: "int4", pgtype.Int8OID: "int8", pgtype.NumericOID: "numeric",
+	pgtype.Float4OID: "float4", pgtype.Float8OID: "float8", pgtype.DateOID: "date", pgtype.UUIDOID: "uuid",
+	pgtype.JSONOID: "json", pgtype.JSONBOID: "jsonb", pgtype.ByteaOID: "bytea",
+}
+
+// changesInPlace is false only where a column surely cannot go from one type to the other without a rewrite.
+func changesInPlace(from, to uint32) bool {
+	return storage[from] == "" || storage[to] == "" || storage[from] == storage[to]
 }

@@ -55,6 +55,9 @@ func (l *walLog) describeAfter(ctx context.Context, oid uint32) (*relation, erro
 	return l.source.known(oid), err
 }
 
+const nameTakenQuery = `
+	SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2)`
+
 // mapRelation works out which attnums the logged columns had, and moves the
 // stream on to the catalog's shape. Where that is in doubt, it asks for a copy.
 func (l *walLog) mapRelation(ctx context.Context, logged *loggedRelation, stream *capture.Stream, sink *capture.Sink, partition uint32) error {
@@ -85,7 +88,17 @@ func (l *walLog) mapRelation(ctx context.Context, logged *loggedRelation, stream
 	// The stamp's columns stay those of a moment that the log has passed, since align needs one.
 	latest := stampOf(r)
 	base.Leaves, base.Types = latest.Leaves, latest.Types
-	now.Schema, now.Name, now.Stamp = current.Schema, current.Name, base.encode()
+	now.Stamp = base.encode()
+	if now.QualifiedName() != current.QualifiedName() {
+		// The stream stays with its name if another table has taken it, which the next round acts on.
+		var taken bool
+		if err := l.source.pool.QueryRow(ctx, nameTakenQuery, current.Schema, current.Name).Scan(&taken); err != nil {
+			return err
+		}
+		if taken {
+			now.Schema, now.Name = current.Schema, current.Name
+		}
+	}
 	now.Columns = withDroppedColumns(now, current, numbers)
 	if err := sink.Reshape(ctx, stream, now); err != nil || !stream.Live() {
 		return err
@@ -118,6 +131,7 @@ func withDroppedColumns(now, current *capture.Table, logged []int) []schemas.Col
 	columns := slices.Clone(now.Columns)
 	for _, column := range current.Columns {
 		if slices.Contains(logged, numberOf(column)) && now.ColumnByID(column.ID) < 0 && now.ColumnIndex(column.Name) < 0 {
+			column.Dropped = true
 			columns = append(columns, column)
 		}
 	}

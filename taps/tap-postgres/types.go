@@ -146,7 +146,7 @@ func (c typeCatalog) collectMarks(oid uint32, into map[uint32][]string) {
 		return
 	}
 	if len(t.marks) > 0 {
-		into[oid] = append(slices.Clone(t.marks), fmt.Sprint(len(t.marks)))
+		into[oid] = append(slices.Clone(t.marks), fmt.Sprintf("%d in all", len(t.marks)))
 	}
 	for _, part := range t.parts {
 		c.collectMarks(part, into)

@@ -35,7 +35,7 @@ ORDER BY v.depth, c.oid`
 // not follow a table into its backup.
 const attachmentsQuery = `
 WITH r AS (
-	SELECT c.oid, c.relacl, c.relowner, c.relrowsecurity, c.relforcerowsecurity, $1::text AS name,
+	SELECT c.oid, c.relname, c.relnamespace, c.relacl, c.relowner, c.relrowsecurity, c.relforcerowsecurity, $1::text AS name,
 		CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'TABLE' END AS kind
 	FROM pg_class c WHERE c.oid = to_regclass($1::text)
 ), acl AS (
@@ -63,7 +63,7 @@ SELECT what || ' of ' || (SELECT name FROM r), remove, restore FROM (
 	SELECT 6, format('the policy %I', policyname), format('DROP POLICY %I ON %s', policyname, name),
 		format('CREATE POLICY %I ON %s AS %s FOR %s TO %s%s%s', policyname, name, permissive, cmd,
 		(SELECT string_agg(quote_ident(role), ', ') FROM unnest(roles) AS role), ' USING (' || qual || ')', ' WITH CHECK (' || with_check || ')')
-	FROM r JOIN pg_policies ON to_regclass(format('%I.%I', schemaname, tablename)) = r.oid
+	FROM r JOIN pg_namespace n ON n.oid = r.relnamespace JOIN pg_policies ON schemaname = n.nspname AND tablename = r.relname
 	UNION ALL
 	SELECT 7, 'a comment', '', format('COMMENT ON %s IS %L', coalesce('COLUMN ' || name || '.' || quote_ident(attname), kind || ' ' || name), description)
 	FROM r JOIN pg_description ON objoid = r.oid AND classoid = 'pg_class'::regclass

@@ -12,7 +12,7 @@ import (
 )
 
 // patience bounds every wait. It is there to end a hang, and measures nothing.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 // Process is a running command, or several joined by pipes.
 type Process struct {
@@ -23,7 +23,8 @@ type Process struct {
 
 // Result is how a Process ended.
 type Result struct {
-	// Code is the first exit code that is not 0. A command that a signal ended has 128 plus its number.
+	// Code is the first exit code above 1, since 1 may be a mere broken pipe, or else the highest.
+	// A command that a signal ended has 128 plus its number.
 	Code   int
 	Stdout string
 	// Log is the stderr of all commands.
@@ -118,11 +119,12 @@ func (p *Process) Wait(t testing.TB) Result {
 	result := Result{Stdout: read(t, p.stdout), Log: p.Log(t)}
 	for _, cmd := range p.commands {
 		status := cmd.ProcessState.Sys().(syscall.WaitStatus)
-		if result.Code = status.ExitStatus(); status.Signaled() {
-			result.Code = 128 + int(status.Signal())
+		code := status.ExitStatus()
+		if status.Signaled() {
+			code = 128 + int(status.Signal())
 		}
-		if result.Code != 0 {
-			break
+		if result.Code <= 1 {
+			result.Code = max(result.Code, code)
 		}
 	}
 	return result

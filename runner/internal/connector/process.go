@@ -43,6 +43,7 @@ type Process struct {
 
 	// These belong to the goroutine that reads stderr, until done is closed.
 	failure  *protocol.Event
+	finished chan struct{}
 	lastLine string
 }
 
@@ -71,7 +72,7 @@ func (p *Program) Start(o Options) (*Process, error) {
 }
 
 func (p *Program) spawn(args []string, o Options, files *handover) (*Process, error) {
-	process := &Process{program: p, done: make(chan struct{}), group: newGroup(files.dir)}
+	process := &Process{finished: make(chan struct{}, 1), program: p, done: make(chan struct{}), group: newGroup(files.dir)}
 	stderr := NewLineWriter(process.hear)
 	cmd := exec.Command(p.command[0], slices.Concat(p.command[1:], args)...)
 	cmd.Dir, cmd.ExtraFiles, cmd.WaitDelay = p.dir, files.pipes, stragglerWait
@@ -137,6 +138,12 @@ func (p *Process) hear(line []byte) {
 		event = protocol.Event{Level: "INFO", Message: string(line)}
 		p.lastLine = strings.TrimSpace(event.Message)
 	}
+	if event.Finished {
+		select {
+		case p.finished <- struct{}{}:
+		default:
+		}
+	}
 	if event.Failure != nil {
 		// Held back: it may only be the echo of the other side's failure.
 		p.failure = &event
@@ -172,3 +179,6 @@ func (p *Process) explain(err error) error {
 	}
 	return protocol.Errorf(code, "%s exited with status %d: %.500s", name, exit.ExitCode(), p.lastLine)
 }
+
+// Finished delivers once one of our taps says that it has closed its output.
+func (p *Process) Finished() <-chan struct{} { return p.finished }

@@ -20,7 +20,6 @@ const (
 	tapGrace = 3 * time.Second
 	// targetGrace is how long, from the same moment, the target has to commit what it was sent.
 	targetGrace = 8 * time.Second
-	wrapperPoll = 200 * time.Millisecond
 )
 
 // job is one tap process writing to one target process.
@@ -89,15 +88,15 @@ func (j *job) hearTarget(line []byte) {
 // watch returns when both processes have ended and the last state is saved.
 func (j *job) watch(ctx context.Context) error {
 	var (
-		end               = ending{target: j.target.Name}
-		tapDone           = j.tapProcess.Done()
-		targetDone        = j.targetProcess.Done()
-		cancelled, unsafe = ctx.Done(), j.relay.failed
-		killTap, killBoth <-chan time.Time
-		checkWrapper      <-chan time.Time
+		end                = ending{target: j.target.Name}
+		tapDone            = j.tapProcess.Done()
+		targetDone         = j.targetProcess.Done()
+		cancelled, unsafe  = ctx.Done(), j.relay.failed
+		killTap, killBoth  <-chan time.Time
+		wrappedTapFinished <-chan struct{}
 	)
 	if j.tap.Wrapped {
-		checkWrapper = time.Tick(wrapperPoll)
+		wrappedTapFinished = j.tapProcess.Finished()
 	}
 	stop := func() {
 		if killBoth == nil {
@@ -129,13 +128,11 @@ func (j *job) watch(ctx context.Context) error {
 		case <-unsafe:
 			unsafe = nil
 			stop()
-		case <-checkWrapper:
+		case <-wrappedTapFinished:
 			// The tap waits for the target, which waits for the script to let go of the pipe, which waits
 			// for the tap. Releasing the tap leaves its last state for the next run to confirm.
-			if j.tapProcess.WrappedTapFinished() {
-				checkWrapper = nil
-				_ = j.control.Close()
-			}
+			wrappedTapFinished = nil
+			_ = j.control.Close()
 		case <-killTap:
 			// A tap that has closed its output is only waiting to confirm the last state.
 			if targetDone == nil || j.rows.hasWriter() {

@@ -203,6 +203,7 @@ func (e *engine) supervise(signalled context.Context, in *command.Invocation) er
 	if err == nil && in.Supervised {
 		// The end of its input makes the target commit the last STATE, which then comes back.
 		err = in.Stdout.Close()
+		e.emit(protocol.Event{Finished: true})
 		select {
 		case <-acknowledged:
 		case <-work.Done():

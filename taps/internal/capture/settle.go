@@ -172,6 +172,11 @@ func (e *engine) drop(s *Stream) error {
 	return e.flush()
 }
 
+func (e *engine) mayTakeName(s *Stream, now *Table) bool {
+	_, selected := e.selection.choose(s.names(now)...)
+	return selected && !slices.ContainsFunc(e.streams, func(other *Stream) bool { return nameOf(other.Source) == nameOf(now) })
+}
+
 // freeStreamName is schema-table, with a suffix where hyphens make two tables spell the same.
 func (e *engine) freeStreamName(name tableName) string {
 	stream := name.stream()

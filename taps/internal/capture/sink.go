@@ -53,8 +53,14 @@ func (s *Stream) Snapshot() string {
 	return s.Pass.Snapshot
 }
 
-// Reshape gives the stream the shape that its next rows have.
+// Reshape gives the stream the shape that its next rows have. A new name that
+// another stream holds, or that is not selected, is left for the catalog to settle.
 func (k *Sink) Reshape(ctx context.Context, s *Stream, now *Table) error {
+	if nameOf(now) != nameOf(s.Source) && !k.engine.mayTakeName(s, now) {
+		unnamed := *now
+		unnamed.Schema, unnamed.Name = s.Source.Schema, s.Source.Name
+		now = &unnamed
+	}
 	if sameDescription(s.Source, now) {
 		return nil
 	}

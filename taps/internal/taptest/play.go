@@ -122,7 +122,7 @@ func (r *player) judge(t *testing.T, want Want, log string) error {
 			return fmt.Errorf("the log lacks %q", phrase)
 		}
 	}
-	if got := recopied(log); !slices.Equal(got, slices.Sorted(slices.Values(want.Recopied))) {
+	if got := recopied(log); !want.AnyWay && !slices.Equal(got, slices.Sorted(slices.Values(want.Recopied))) {
 		return fmt.Errorf("copied %q again, want %q", got, want.Recopied)
 	}
 	for table, columns := range want.Columns {
@@ -139,11 +139,11 @@ func (r *player) judge(t *testing.T, want Want, log string) error {
 			return fmt.Errorf("%s gives %q, want %q", want.Query, got, want.Rows)
 		}
 	}
-	return r.judgeHistory(t, want.Changes)
+	return r.judgeHistory(t, want)
 }
 
 // judgeHistory accounts for the new rows of the history if they are the wanted ones, in any order.
-func (r *player) judgeHistory(t *testing.T, want []string) error {
+func (r *player) judgeHistory(t *testing.T, want Want) error {
 	history := r.pipeline.Changes(t)
 	var got []string
 	for _, change := range history[r.changes:] {
@@ -152,8 +152,8 @@ func (r *player) judgeHistory(t *testing.T, want []string) error {
 			got = append(got, strings.TrimSpace(table+" "+change.Change+" "+change.Column))
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
-		return fmt.Errorf("the history gained %q, want %q", got, want)
+	if slices.Sort(got); !want.AnyWay && !slices.Equal(got, slices.Sorted(slices.Values(want.Changes))) {
+		return fmt.Errorf("the history gained %q, want %q", got, want.Changes)
 	}
 	r.changes = len(history)
 	return nil

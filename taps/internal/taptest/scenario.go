@@ -12,6 +12,8 @@ type Scenario struct {
 	Ways []Way
 	// Only lists the kinds of source that it applies to; nil is all.
 	Only []string
+	// NeedsIDs is set if it applies only to sources whose tables and columns have ids.
+	NeedsIDs bool
 	// Cursor is the replication key of table t when the way is Incremental.
 	Cursor string
 	// Steps start with the one that makes the tables.
@@ -56,6 +58,8 @@ type Want struct {
 	Changes []string
 	// Recopied lists the tables that must be copied again. No other may be.
 	Recopied []string
+	// AnyWay accepts any history and any re-copy, where they depend on timing or on what the source can prove.
+	AnyWay bool
 	// MostRows, if not 0, bounds the rows that a run under the runner loads. NoRows bounds them at none.
 	MostRows int64
 	// Query runs in the destination, with {t} for the table t, and must give Rows, their values joined by "|".

@@ -22,6 +22,9 @@ type Source struct {
 	IDs bool
 	// Translate, if not nil, respells the suite's SQL, which is PostgreSQL's where databases differ.
 	Translate func(sql string) string
+	// Blocked selects a row while a statement in the database waits for a lock.
+	Blocked  string
+	Spelling Spelling
 	// MissingDatabase turns a database's URL into that of one that does not exist.
 	MissingDatabase func(url string) string
 }
@@ -29,9 +32,13 @@ type Source struct {
 // Run runs the whole suite.
 func (s Source) Run(t *testing.T) {
 	s.Play(t, slices.Concat(rowScenarios, keyScenarios, tableScenarios, incrementalScenarios)...)
+	s.Play(t, slices.Concat(columnChanges, tableChanges, rewrites, policyScenarios)...)
 	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
 		"a catalog selects tables, columns and methods": s.catalogSelects,
 		"a killed copy resumes":                         s.killedCopyResumes,
+		"schema changes during the first copy":          s.changesDuringTheCopy,
+		"a replay from an older state":                  s.replayFromAnOlderState,
+		"a dry run changes nothing":                     s.dryRun,
 	} {
 		t.Run(name, func(t *testing.T) { s.intoEachDestination(t, test) })
 	}
@@ -52,7 +59,7 @@ func (s Source) Run(t *testing.T) {
 // Play runs scenarios in each of their ways that the source has, into every destination.
 func (s Source) Play(t *testing.T, scenarios ...Scenario) {
 	for _, scenario := range scenarios {
-		if scenario.Only != nil && !slices.Contains(scenario.Only, s.Kind) {
+		if scenario.Only != nil && !slices.Contains(scenario.Only, s.Kind) || scenario.NeedsIDs && !s.IDs {
 			continue
 		}
 		for _, way := range scenario.Ways {

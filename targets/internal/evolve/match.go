@@ -38,6 +38,17 @@ func match(t *Table, shape Shape) []int {
 	return matches
 }
 
+// withoutRetired leaves out the columns that the source has dropped and t has
+// already let go of, which a replay would otherwise bring back.
+func (s Shape) withoutRetired(t *Table) Shape {
+	table := *s.Table
+	table.Columns = slices.DeleteFunc(slices.Clone(table.Columns), func(c schemas.Column) bool {
+		return c.Dropped && !slices.ContainsFunc(t.Columns, func(stored Column) bool { return stored.ID == c.ID && !stored.Kept })
+	})
+	s.Table = &table
+	return s
+}
+
 func hasDistinctIDs(shape Shape) bool {
 	seen := map[string]bool{}
 	for _, c := range shape.Columns {

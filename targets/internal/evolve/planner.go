@@ -51,6 +51,7 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 	stored := d.find()
 	if stored != nil {
 		d.Table = stored.clone()
+		d.shape = shape.withoutRetired(stored)
 	}
 	switch {
 	case stored != nil && shape.Replays(stored) && !d.isLost():

@@ -1,0 +1,110 @@
+package taptest
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"segue/tests/replica"
+)
+
+const (
+	quickSeeds  = 4
+	chaosRounds = 5
+)
+
+// Converges mixes random DML and DDL with runs, stops and kills, and requires that a last run
+// leaves the destination equal to the source. SEGUE_SEEDS, "N" or "FIRST-LAST", picks the seeds.
+func (s Source) Converges(t *testing.T) {
+	first, last := 1, quickSeeds
+	if chosen := os.Getenv("SEGUE_SEEDS"); chosen != "" {
+		from, to, isRange := strings.Cut(chosen, "-")
+		if !isRange {
+			from, to = "1", from
+		}
+		first, _ = strconv.Atoi(from)
+		if last, _ = strconv.Atoi(to); first < 1 || last < first {
+			t.Fatalf("SEGUE_SEEDS is %q, want N or FIRST-LAST", chosen)
+		}
+	}
+	destinations := replica.Destinations()
+	kinds := slices.Sorted(maps.Keys(destinations))
+	for seed := first; seed <= last; seed++ {
+		kind := kinds[seed%len(kinds)]
+		t.Run(fmt.Sprintf("seed %d into %s", seed, kind), func(t *testing.T) {
+			t.Parallel()
+			s.chaos(t, replica.New(t, s.Open(t), destinations[kind](t)), rand.New(rand.NewPCG(uint64(seed), 0)))
+		})
+	}
+}
+
+func (s Source) chaos(t *testing.T, p *replica.Pipeline, random *rand.Rand) {
+	keep := random.IntN(2) == 0
+	p.Tap["replication_method"], p.Target["hard_delete"], p.Bare = s.bestMethod(), random.IntN(2) == 0, random.IntN(4) == 0
+	if !keep {
+		p.Target["on_drop"] = "drop"
+	}
+	model := &database{random: random, spelling: s.Spelling}
+	var story []string
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("bare %v, target %v\n%s", p.Bare, p.Target, strings.Join(story, "\n"))
+		}
+	})
+	act := func(statements ...string) {
+		for _, statement := range statements {
+			story = append(story, statement)
+			p.Source.Exec(t, statement)
+		}
+	}
+	changeSource := func(pause time.Duration) {
+		for range 1 + random.IntN(6) {
+			act(model.change()...)
+			time.Sleep(time.Duration(random.Int64N(int64(pause) + 1)))
+		}
+	}
+	ended := func(how string, result replica.Result, codes ...int) {
+		if story = append(story, "-- "+how+"\n"+result.Log); !slices.Contains(codes, result.Code) {
+			t.Fatalf("%s: exit code %d", how, result.Code)
+		}
+	}
+	converge := func() {
+		ended("a whole run", p.Start(t).Wait(t), 0)
+		for _, table := range model.tables {
+			if p.Ignore[table.name] = nil; keep {
+				columns, _ := p.Columns(table.name)
+				p.Ignore[table.name] = slices.DeleteFunc(columns, table.has)
+			}
+		}
+		p.Equal(t)
+	}
+
+	act(slices.Concat(model.create(), model.create())...)
+	const killed = 137
+	for range chaosRounds {
+		changeSource(0)
+		switch random.IntN(4) {
+		case 0:
+			converge()
+		case 1:
+			run := p.Start(t)
+			changeSource(20 * time.Millisecond)
+			ended("a run under changes", run.Wait(t), 0)
+		case 2:
+			run := p.Start(t)
+			changeSource(60 * time.Millisecond)
+			ended("a run, killed", run.Kill(t), 0, killed)
+		default:
+			run := p.Start(t, "--follow")
+			changeSource(250 * time.Millisecond)
+			ended("following, killed", run.Kill(t), killed)
+		}
+	}
+	converge()
+}
