@@ -82,7 +82,7 @@ func (d *database) change() []string {
 		if d.spelling.Transactional && n%2 == 0 {
 			return []string{strings.Join(statements, "; ")}
 		}
-		return statements[n%3:]
+		return statements[d.random.IntN(2) : 2+d.random.IntN(2)]
 	default:
 		return d.alterTable(table)
 	}
