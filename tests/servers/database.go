@@ -2,13 +2,16 @@ package servers
 
 import (
 	"database/sql"
+	"errors"
 	"testing"
 )
 
 // Database is an empty database that lasts as long as one test.
 type Database struct {
-	// Kind is "postgres" or "sqlite".
+	// Kind is "postgres", "mysql", "mariadb" or "sqlite".
 	Kind string
+	// Name is the database's name on its server, and "main" for SQLite.
+	Name string
 	// URL is what a tap or target takes as its url setting.
 	URL string
 	// DB is connected as the same user as URL.
@@ -16,7 +19,8 @@ type Database struct {
 	// AdminURL reaches the same database as a superuser. For SQLite it is URL.
 	AdminURL string
 
-	readText func(db *sql.DB, query string, args []any) ([][]string, error)
+	openAdmin func() (*sql.DB, error)
+	readText  func(db *sql.DB, query string, args []any) ([][]string, error)
 }
 
 // null is how Rows spells SQL's NULL.
@@ -27,6 +31,27 @@ const null = "NULL"
 func (d *Database) Exec(t testing.TB, statements string, args ...any) {
 	t.Helper()
 	if _, err := d.DB.Exec(statements, args...); err != nil {
+		t.Fatalf("%s: %v\n%s", d.Kind, err, statements)
+	}
+}
+
+// Admin returns a superuser's connection to the database. It is one session, so what SET SESSION sets lasts.
+func (d *Database) Admin(t testing.TB) *sql.DB {
+	t.Helper()
+	db, err := d.openAdmin()
+	if err != nil {
+		t.Fatal(err)
+	}
+	db.SetMaxOpenConns(1)
+	return connect(t, db)
+}
+
+// AdminExec is Exec as a superuser, in a session that ends with it.
+func (d *Database) AdminExec(t testing.TB, statements string) {
+	t.Helper()
+	db := d.Admin(t)
+	_, err := db.Exec(statements)
+	if err = errors.Join(err, db.Close()); err != nil {
 		t.Fatalf("%s: %v\n%s", d.Kind, err, statements)
 	}
 }

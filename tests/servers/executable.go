@@ -12,7 +12,7 @@ import (
 
 var (
 	buildDir = sync.OnceValues(func() (*scratch, error) {
-		dir, err := newScratch("bin", nil)
+		dir, err := newScratch("", "bin", nil)
 		if err == nil {
 			atExit(dir.remove)
 		}

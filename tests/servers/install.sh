@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the database servers that the tests need and this machine lacks: from
+# Installs the database servers and sysbench, which the tests need, where they are missing: from
 # conda-forge if micromamba is here, otherwise from Debian's packages if we are root.
 # A server that cannot be had is reported, and its tests skip (or fail, with CI=true).
 set -u
@@ -11,20 +11,21 @@ else
 	cache=${XDG_CACHE_HOME:-$HOME/.cache}/segue
 fi
 
-# provide NAME CONDA_SPEC DEBIAN_PACKAGE: have_NAME says whether the server is there.
+# provide NAME CONDA_SPEC DEBIAN_PACKAGES: have_NAME says whether it is there. Either source may be "".
 provide() {
 	"have_$1" && return
-	if command -v micromamba >/dev/null; then
+	if [ -n "$2" ] && command -v micromamba >/dev/null; then
 		echo "Installing $2 from conda-forge into $cache/$1"
 		(umask 022 && micromamba create --quiet --yes --always-copy --prefix "$cache/$1" --channel conda-forge "$2")
 		"have_$1" && return
 	fi
-	if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+	if [ -n "$3" ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
 		echo "Installing Debian's $3"
-		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$3"
+		# shellcheck disable=SC2086 # a list of packages
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $3
 		"have_$1" && return
 	fi
-	echo "No $1 server, so its tests will be skipped. Install $3, or micromamba, and run this again." >&2
+	echo "No $1, so its tests will be skipped. Install ${3:-$1}${2:+, or micromamba,} and run this again." >&2
 	[ "${CI:-}" != true ] || exit 1
 }
 
@@ -37,4 +38,23 @@ have_postgres() {
 	return 1
 }
 
+have_mysql() {
+	[ -n "${SEGUE_TEST_MYSQL_BIN:-}" ] && return
+	for server in "$cache/mysql/bin/mysqld" mysqld /usr/sbin/mysqld; do
+		# MariaDB installs a mysqld too.
+		"$server" --version 2>/dev/null | grep -qv MariaDB && return
+	done
+	return 1
+}
+
+have_mariadb() {
+	[ -n "${SEGUE_TEST_MARIADB_BIN:-}" ] || command -v mariadbd >/dev/null || [ -x /usr/sbin/mariadbd ]
+}
+
+have_sysbench() { command -v sysbench >/dev/null; }
+
 provide postgres postgresql=18 postgresql
+provide mysql mysql-server=8.4 ""
+# The core packages hold the programs, and no system service.
+provide mariadb "" "mariadb-server-core mariadb-client-core"
+provide sysbench "" sysbench

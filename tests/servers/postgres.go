@@ -73,11 +73,7 @@ func NewPostgres(t testing.TB, settings ...string) *PostgresServer {
 }
 
 func startPostgres(bin string, settings []string) (*PostgresServer, error) {
-	owner, err := unprivileged()
-	if err != nil {
-		return nil, err
-	}
-	home, err := newScratch("postgres", owner, filepath.Join(bin, "pg_ctl"), "stop", "-D", "data", "-m", "immediate")
+	home, err := newServerScratch("postgres", filepath.Join(bin, "pg_ctl"), "stop", "-D", "data", "-m", "immediate")
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +155,11 @@ func (s *PostgresServer) Database(t testing.TB) *Database {
 	// An idle connection may have been cut by Restart.
 	always := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return true })
 	db := connect(t, stdlib.OpenDB(*config, always))
-	return &Database{Kind: "postgres", URL: url, AdminURL: s.url("postgres", name), DB: db, readText: readPostgresText}
+	adminURL := s.url("postgres", name)
+	return &Database{
+		Kind: "postgres", Name: name, URL: url, AdminURL: adminURL, DB: db,
+		openAdmin: func() (*sql.DB, error) { return sql.Open("pgx", adminURL) }, readText: readPostgresText,
+	}
 }
 
 func (s *PostgresServer) url(user, database string) string {

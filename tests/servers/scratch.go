@@ -21,12 +21,25 @@ type scratch struct {
 	lifeline io.Closer
 }
 
-// newScratch makes the directory. stop, if given, is a command that runs in it before it is removed.
-func newScratch(name string, owner *syscall.Credential, stop ...string) (*scratch, error) {
-	parent := ""
-	if owner != nil {
+// newServerScratch is newScratch for a server: under an account that it accepts, and in memory if there is ample room.
+func newServerScratch(name string, stop ...string) (*scratch, error) {
+	owner, err := unprivileged()
+	if err != nil {
+		return nil, err
+	}
+	const memory, ample = "/dev/shm", 6 << 30
+	var parent string
+	var space syscall.Statfs_t
+	if syscall.Statfs(memory, &space) == nil && float64(space.Bavail)*float64(space.Bsize) > ample {
+		parent = memory
+	} else if owner != nil {
 		parent = "/tmp" // root's own TMPDIR may be closed to other accounts
 	}
+	return newScratch(parent, name, owner, stop...)
+}
+
+// newScratch makes the directory. stop, if given, is a command that runs in it before it is removed.
+func newScratch(parent, name string, owner *syscall.Credential, stop ...string) (*scratch, error) {
 	dir, err := os.MkdirTemp(parent, "segue-"+name+"-")
 	if err != nil {
 		return nil, err

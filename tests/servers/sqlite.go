@@ -17,16 +17,19 @@ func SQLite(t testing.TB) *Database {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "test.db")
 	source := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(20000)&_pragma=synchronous(off)"}
-	db, err := sql.Open("sqlite", source.String())
+	open := func() (*sql.DB, error) { return sql.Open("sqlite", source.String()) }
+	db, err := open()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return &Database{
-		Kind:     "sqlite",
-		URL:      "sqlite:" + path,
-		AdminURL: "sqlite:" + path,
-		DB:       connect(t, db),
-		readText: readSQLiteText,
+		Kind:      "sqlite",
+		Name:      "main",
+		URL:       "sqlite:" + path,
+		AdminURL:  "sqlite:" + path,
+		DB:        connect(t, db),
+		openAdmin: open,
+		readText:  readSQLiteText,
 	}
 }
 
