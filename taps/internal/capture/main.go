@@ -36,6 +36,8 @@ type Options struct {
 	Emit func(protocol.Event) `json:"-"`
 	// Selects reports whether a table of that name is wanted, for sources where describing one is costly.
 	Selects func(schema, table string) bool `json:"-"`
+	// Logs reports whether a table of that name is wanted, and LOG_BASED is asked for.
+	Logs func(schema, table string) bool `json:"-"`
 }
 
 // Main runs the tap and exits.
@@ -65,7 +67,8 @@ func optionsOf(in *command.Invocation) (Options, error) {
 	if err := json.Unmarshal(in.Settings, &options); err != nil {
 		return options, protocol.Errorf(protocol.ExitUsage, "settings: %w", err)
 	}
-	options.Selects = newSelection(options.Settings, nil).selects
+	chosen := newSelection(options.Settings, nil)
+	options.Selects, options.Logs = chosen.selects, chosen.logs
 	return options, nil
 }
 
@@ -134,7 +137,7 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 		return nil, err
 	}
 	chosen := newSelection(options.Settings, catalog)
-	options.Selects = chosen.selects
+	options.Selects, options.Logs = chosen.selects, chosen.logs
 	e := &engine{
 		system:      t.System,
 		connect:     func(ctx context.Context) (Source, error) { return t.Connect(ctx, options) },

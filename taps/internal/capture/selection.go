@@ -67,6 +67,11 @@ func (s selection) selects(schema, table string) bool {
 	return selected
 }
 
+func (s selection) logs(schema, table string) bool {
+	chosen, selected := s.choose(tableName{schema, table})
+	return selected && chosen.ReplicationMethod == LogBased
+}
+
 func (s selection) matchesGlobs(names []tableName) bool {
 	if matchesAny(s.settings.ExcludeTables, names[0]) {
 		return false

@@ -22,6 +22,8 @@ type Table struct {
 	CursorLiteral func(position int, value string) string
 	// ExpandTuples is for servers that use no index for (a, b) > (1, 2).
 	ExpandTuples bool
+	// Compare sets a column against its part of a bound, under ExpandTuples. If nil, Column and Literal do.
+	Compare func(position int, operator, bound string) string
 }
 
 // Select returns the statement that reads the scan's rows.
@@ -69,22 +71,31 @@ func (t Table) Where(scan capture.Scan) string {
 
 // compare orders tuples: strict applies to the leading columns, and last to the final one.
 func (t Table) compare(key []int, strict, last string, bound capture.Bound) string {
-	literals := make([]string, len(key))
-	for i, position := range key {
-		literals[i] = t.Literal(position, bound[i])
-	}
 	if !t.ExpandTuples {
+		literals := make([]string, len(key))
+		for i, position := range key {
+			literals[i] = t.Literal(position, bound[i])
+		}
 		return fmt.Sprintf("(%s) %s (%s)", list(key, t.Column), last, strings.Join(literals, ", "))
 	}
+	part := func(i int, operator string) string {
+		if t.Compare != nil {
+			return t.Compare(key[i], operator, bound[i])
+		}
+		return t.Column(key[i]) + " " + operator + " " + t.Literal(key[i], bound[i])
+	}
 	final := len(key) - 1
-	condition := t.Column(key[final]) + " " + last + " " + literals[final]
+	condition := part(final, last)
 	for i := final - 1; i >= 0; i-- {
-		condition = fmt.Sprintf("(%[1]s %[2]s %[3]s OR %[1]s = %[3]s AND %[4]s)", t.Column(key[i]), strict, literals[i], condition)
+		condition = fmt.Sprintf("(%s OR %s AND %s)", part(i, strict), part(i, "="), condition)
 	}
 	return condition
 }
 
 func (t Table) match(match *capture.Match) string {
+	if t.ExpandTuples && len(match.Columns) > 1 {
+		return t.matchExpanded(match)
+	}
 	tuples := make([]string, len(match.Keys))
 	for i, key := range match.Keys {
 		literals := make([]string, len(key))
@@ -94,6 +105,18 @@ func (t Table) match(match *capture.Match) string {
 		tuples[i] = "(" + strings.Join(literals, ", ") + ")"
 	}
 	return "(" + list(match.Columns, t.Column) + ") IN (" + strings.Join(tuples, ", ") + ")"
+}
+
+func (t Table) matchExpanded(match *capture.Match) string {
+	alternatives := make([]string, len(match.Keys))
+	for i, key := range match.Keys {
+		parts := make([]string, len(key))
+		for j, position := range match.Columns {
+			parts[j] = t.Column(position) + " = " + t.Literal(position, string(key[j]))
+		}
+		alternatives[i] = strings.Join(parts, " AND ")
+	}
+	return "(" + strings.Join(alternatives, " OR ") + ")"
 }
 
 func (t Table) outputs(positions []int) string {

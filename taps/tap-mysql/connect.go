@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"segue/protocol"
+	"segue/taps/internal/capture"
+)
+
+// source is a connection to one server.
+type source struct {
+	options capture.Options
+	address *url.URL
+	// tls is nil if connections are not encrypted.
+	tls     *tls.Config
+	mariadb bool
+	version [3]int
+	user    string
+	// account is the user as a GRANT names it.
+	account string
+	// database is the URL's, as the server spells it, or "".
+	database string
+	server   string
+	// foldsNames is set when the names of tables and databases are not case-sensitive.
+	foldsNames bool
+
+	sessions sessionPool
+	// unordered says, by table id, whether the index behind the key cannot give rows in order.
+	unordered sync.Map
+
+	logState
+}
+
+func connect(ctx context.Context, options capture.Options) (capture.Source, error) {
+	address, err := options.Resolve("mysql", "mariadb")
+	if err != nil {
+		return nil, err
+	}
+	s := &source{options: options, address: address, user: address.User.Username()}
+	var optional bool
+	if s.tls, optional, err = tlsFor(address); err != nil {
+		return nil, protocol.Errorf(protocol.ExitUsage, "url: %w", err)
+	}
+	err = s.greet(ctx)
+	if lacksTLS(err) && optional {
+		s.tls = nil
+		err = s.greet(ctx)
+	}
+	if err != nil {
+		s.Close()
+		return nil, connectError(err)
+	}
+	if oldest := map[bool]int{false: 8, true: 10}[s.mariadb]; s.version[0] < oldest {
+		s.Close()
+		return nil, protocol.Errorf(protocol.ExitUsage, "the server's version is %d.%d; MySQL 8.0 or MariaDB 10 or later is needed", s.version[0], s.version[1])
+	}
+	return s, nil
+}
+
+// greet learns what kind of server this is, and who we are to it.
+func (s *source) greet(ctx context.Context) error {
+	rows, err := s.queryRows(ctx, "SELECT VERSION(), CURRENT_USER(), DATABASE(), @@lower_case_table_names, @@hostname, @@port")
+	if err != nil {
+		return err
+	}
+	row := rows[0]
+	s.mariadb = isMariaDB(row[0])
+	if _, err := fmt.Sscanf(row[0], "%d.%d.%d", &s.version[0], &s.version[1], &s.version[2]); err != nil {
+		return fmt.Errorf("reading the server's version %q: %w", row[0], err)
+	}
+	at := max(strings.LastIndexByte(row[1], '@'), 0)
+	s.account = quoteText(row[1][:at]) + "@" + quoteText(strings.TrimPrefix(row[1][at:], "@"))
+	s.database, s.foldsNames = row[2], row[3] != "0"
+
+	identity := "SELECT @@server_uuid"
+	if s.mariadb {
+		identity = "SELECT @@server_id"
+	}
+	if rows, err = s.queryRows(ctx, identity); err != nil {
+		return err
+	}
+	s.server = row[4] + ":" + row[5] + "/" + rows[0][0]
+	return nil
+}
+
+func isMariaDB(version string) bool { return strings.Contains(strings.ToLower(version), "mariadb") }
+
+// Refusals that go-mysql has no name for.
+const (
+	codeInsecureTransport = 3159
+	codeAccountLocked     = 3118
+	codeMariaDBLocked     = 4151
+)
+
+func connectError(err error) error {
+	switch errorCode(err) {
+	case mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_ACCESS_DENIED_NO_PASSWORD_ERROR, mysql.ER_BAD_DB_ERROR, mysql.ER_HOST_NOT_PRIVILEGED,
+		mysql.ER_MUST_CHANGE_PASSWORD, mysql.ER_MUST_CHANGE_PASSWORD_LOGIN, codeAccountLocked, codeMariaDBLocked:
+		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the user, password and database.")
+	case mysql.ER_DBACCESS_DENIED_ERROR:
+		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the database's name, and run GRANT SELECT ON <database>.* TO that user.")
+	case codeInsecureTransport:
+		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Put sslmode=verify-full or sslmode=require in url.")
+	}
+	if untrusted := (*tls.CertificateVerificationError)(nil); errors.As(err, &untrusted) || lacksTLS(err) {
+		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check sslmode and sslrootcert in url, and the server's certificate.")
+	}
+	return protocol.Errorf(protocol.ExitFailed, "%w", err).WithRemedy("Check that the server is up and can be reached from here.")
+}
+
+// dial opens a socket to the server. Its last two arguments, which go-mysql passes, are ignored.
+func (s *source) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: connectTimeout, KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second}}
+	network, address := endpointOf(s.address)
+	return dialer.DialContext(ctx, network, address)
+}
+
+func endpointOf(address *url.URL) (network, place string) {
+	if socket := parameter(address, "socket", "unix_socket", "host"); strings.HasPrefix(socket, "/") {
+		return "unix", socket
+	}
+	return "tcp", net.JoinHostPort(cmp.Or(address.Hostname(), "localhost"), cmp.Or(address.Port(), "3306"))
+}
+
+// parameter returns the first of the URL's parameters that is set.
+func parameter(address *url.URL, names ...string) string {
+	query := address.Query()
+	for _, name := range names {
+		if value := query.Get(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+func (s *source) Server() string { return s.server }
+
+func (s *source) Close() { s.sessions.close() }
+
+// errorCode returns the server's number for an error, or 0.
+func errorCode(err error) uint16 {
+	if failure := (*mysql.MyError)(nil); errors.As(err, &failure) {
+		return failure.Code
+	}
+	return 0
+}
+
+func quoteName(parts ...string) string {
+	quoted := make([]string, len(parts))
+	for i, part := range parts {
+		quoted[i] = "`" + strings.ReplaceAll(part, "`", "``") + "`"
+	}
+	return strings.Join(quoted, ".")
+}
+
+var textEscapes = strings.NewReplacer(`'`, `''`, `\`, `\\`, "\x00", `\0`)
+
+// quoteText relies on the sql_mode and character set that sessionSetup sets.
+func quoteText(text string) string { return "'" + textEscapes.Replace(text) + "'" }

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/go-faster/jx"
+
+	"segue/protocol"
+)
+
+// appendJSON respells a document, since the server and go-mysql differ in spaces, escapes and doubles.
+func appendJSON(dst, document []byte) ([]byte, error) {
+	if len(document) == 0 {
+		// A lax sql_mode stores this for NULL in a NOT NULL column, and reads it as JSON's null.
+		return append(dst, "null"...), nil
+	}
+	d := jx.GetDecoder()
+	defer jx.PutDecoder(d)
+	d.ResetBytes(document)
+	return appendJSONValue(dst, d)
+}
+
+func appendJSONValue(dst []byte, d *jx.Decoder) (_ []byte, err error) {
+	switch d.Next() {
+	case jx.Object:
+		dst = append(dst, '{')
+		err = d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
+			dst, err = appendJSONValue(append(protocol.AppendString(dst, key), ':'), d)
+			dst = append(dst, ',')
+			return err
+		})
+		return append(bytes.TrimSuffix(dst, []byte{','}), '}'), err
+	case jx.Array:
+		dst = append(dst, '[')
+		err = d.Arr(func(d *jx.Decoder) (err error) {
+			dst, err = appendJSONValue(dst, d)
+			dst = append(dst, ',')
+			return err
+		})
+		return append(bytes.TrimSuffix(dst, []byte{','}), ']'), err
+	case jx.String:
+		// The text is unescaped at the end of dst, escaped behind that, and moved down.
+		start := len(dst)
+		if dst, err = d.StrAppend(dst); err != nil {
+			return nil, err
+		}
+		end := len(dst)
+		dst = protocol.AppendString(dst, dst[start:end])
+		return append(dst[:start], dst[end:]...), nil
+	case jx.Number:
+		number, err := d.Raw()
+		return appendJSONNumber(dst, bytes.TrimSpace(number)), err
+	default:
+		literal, err := d.Raw()
+		return append(dst, bytes.TrimSpace(literal)...), err
+	}
+}
+
+// appendJSONNumber leaves integers and decimals alone. A double is known by its
+// exponent, or by being written out to its last binary digit, as go-mysql does.
+func appendJSONNumber(dst, text []byte) []byte {
+	const exactIntegers = 1 << 53
+	hasExponent := bytes.ContainsAny(text, "eE")
+	if !hasExponent && !bytes.HasSuffix(text, []byte(".0")) {
+		return append(dst, text...)
+	}
+	number, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || !hasExponent && !bytes.Equal(strconv.AppendFloat(dst, number, 'f', 1, 64)[len(dst):], text) {
+		return append(dst, text...)
+	}
+	switch size := math.Abs(number); {
+	case size >= exactIntegers || size != 0 && size < 1e-15:
+		return strconv.AppendFloat(dst, number, 'e', -1, 64)
+	case size == math.Trunc(size):
+		return strconv.AppendFloat(dst, number, 'f', 1, 64)
+	default:
+		return strconv.AppendFloat(dst, number, 'f', -1, 64)
+	}
+}
