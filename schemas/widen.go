@@ -6,7 +6,7 @@ func Widens(from, to Type) bool {
 	switch {
 	case from == to || from.Kind == Unknown:
 		return true
-	case to.Native != "" && to.Native != from.Native:
+	case to.Native != "" && to.Native != from.Native && !mysqlWidens(from, to):
 		return false
 	case from.Kind.IsNumber():
 		return numberWidens(from, to)
