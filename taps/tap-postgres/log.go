@@ -35,7 +35,10 @@ type transaction struct {
 	committed time.Time
 }
 
-func (s *source) OpenLog(ctx context.Context, saved string) (_ capture.Log, err error) {
+func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ capture.Log, err error) {
+	if moved && saved != "" {
+		return nil, capture.ErrOtherDatabase
+	}
 	if err := s.checkLogPrerequisites(ctx); err != nil {
 		return nil, err
 	}

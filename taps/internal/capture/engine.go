@@ -54,6 +54,8 @@ type engine struct {
 	resumed bool
 	// settled is set once this run has seen the catalog.
 	settled bool
+	// lookAgain is set when the last catalog left a selected table in doubt.
+	lookAgain bool
 
 	// out holds messages of the main loop that are not yet written.
 	out []byte
@@ -101,7 +103,7 @@ func (e *engine) loop(ctx context.Context) (caughtUp bool, err error) {
 }
 
 func (e *engine) hasWork() bool {
-	return slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.due() || s.Pass != nil || s.unsettled })
+	return e.lookAgain || slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.due() || s.Pass != nil || s.unsettled })
 }
 
 // round reads the catalog, drains the log past that moment, and only then acts

@@ -17,6 +17,9 @@ const (
 	fullTablePause   = time.Minute
 )
 
+// maxCopies keeps a bounded run from copying for ever a table that the log cannot follow.
+const maxCopies = 20
+
 // never is later than any run.
 var never = time.Unix(1<<40, 0)
 
@@ -58,6 +61,10 @@ func (e *engine) startPasses(ctx context.Context) error {
 }
 
 func (e *engine) startPass(ctx context.Context, s *Stream) error {
+	if s.copies++; s.copies > maxCopies && !s.Live() && !e.settings.Follow {
+		return protocol.Errorf(protocol.ExitFailed, "%s needs a copy for the %dth time in this run, because %s", s.Stream, s.copies, s.Stale).
+			WithRemedy("Run again when that has stopped happening, or read the table by FULL_TABLE.")
+	}
 	next := &pass{Ranges: []Range{{}}}
 	if s.Method == Incremental {
 		var err error

@@ -100,12 +100,18 @@ func (e *engine) open(ctx context.Context) (err error) {
 		return err
 	}
 	e.source = source
-	if server := source.Server(); e.checkpoint.Server != "" && e.checkpoint.Server != server {
-		if err := e.recoverFrom(&LostError{Reason: "the state belongs to another database", Restored: true}); err != nil {
+	// Where there is a log, it is the judge: another server may be a replica that has taken over.
+	moved := e.checkpoint.Server != "" && e.checkpoint.Server != source.Server()
+	if moved && (e.checkpoint.Position == "" || !e.selection.wantsLog()) {
+		if err := e.recoverFrom(ErrOtherDatabase); err != nil {
 			return err
 		}
 	}
-	e.checkpoint.Server = source.Server()
+	defer func() {
+		if err == nil {
+			e.checkpoint.Server = source.Server()
+		}
+	}()
 	if !e.selection.wantsLog() {
 		if e.checkpoint.Position != "" {
 			e.logger.Warn("no table is LOG_BASED any more; run teardown, or the source may keep its log for this pipeline")
@@ -120,16 +126,16 @@ func (e *engine) open(ctx context.Context) (err error) {
 	if e.dryRun {
 		return nil
 	}
-	return e.openLog(ctx, logSource)
+	return e.openLog(ctx, logSource, moved)
 }
 
-func (e *engine) openLog(ctx context.Context, source LogSource) error {
-	log, err := source.OpenLog(ctx, e.checkpoint.Position)
+func (e *engine) openLog(ctx context.Context, source LogSource, moved bool) error {
+	log, err := source.OpenLog(ctx, e.checkpoint.Position, moved)
 	if lost := (*LostError)(nil); errors.As(err, &lost) {
 		if err := e.recoverFrom(lost); err != nil {
 			return err
 		}
-		log, err = source.OpenLog(ctx, "")
+		log, err = source.OpenLog(ctx, "", false)
 	}
 	if err != nil {
 		return err
@@ -164,7 +170,6 @@ func (e *engine) recoverFrom(lost *LostError) error {
 	e.checkpoint.Position, e.committed, e.dirty = "", "", true
 	if lost.Restored {
 		e.checkpoint, e.streams, e.resumed = newCheckpoint(), nil, false
-		e.checkpoint.Server = e.source.Server()
 		e.indexStreams()
 	}
 	return nil

@@ -12,6 +12,11 @@ import (
 // settle brings the streams in line with a catalog. The log must have been
 // drained past the moment at which the catalog was read.
 func (e *engine) settle(ctx context.Context, catalog []*Table) error {
+	if identifier, ok := e.source.(Identifier); ok {
+		var complete bool
+		catalog, complete = identifier.Identify(catalog, e.streams)
+		e.lookAgain = !complete
+	}
 	matched := e.match(catalog)
 	taken := map[*Table]bool{}
 	var kept []*Stream

@@ -3,6 +3,8 @@ package capture
 import (
 	"bytes"
 	"context"
+	"iter"
+	"maps"
 	"time"
 
 	"segue/schemas"
@@ -40,6 +42,15 @@ type changeTracker struct {
 
 // Find returns the stream that takes the log of the table with that id, or nil.
 func (k *Sink) Find(tableID string) *Stream { return k.byID[tableID] }
+
+// Streams returns all that take the log.
+func (k *Sink) Streams() iter.Seq[*Stream] { return maps.Values(k.byID) }
+
+// Unsettle says that the log has changed the table, so that a catalog read before now does not count for it.
+func (s *Stream) Unsettle() { s.unsettled = true }
+
+// Copying reports whether the table is being read.
+func (s *Stream) Copying() bool { return s.Pass != nil }
 
 // Live reports whether the stream wants rows. One that waits for a copy does not.
 func (s *Stream) Live() bool { return s.Stale == "" }

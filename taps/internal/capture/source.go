@@ -44,7 +44,15 @@ type CursorSource interface {
 type LogSource interface {
 	// OpenLog continues from a position, or returns a *LostError if it cannot
 	// prove that nothing is missing. With no position it starts from now.
-	OpenLog(ctx context.Context, position string) (Log, error)
+	// moved says that the position was saved on another Server.
+	OpenLog(ctx context.Context, position string, moved bool) (Log, error)
+}
+
+// Identifier is a Source whose catalog has no ids, so that only its log can tell a rename from a drop and an add.
+type Identifier interface {
+	// Identify gives the catalog the ids that the streams' tables have. It leaves out what the
+	// log has changed since the catalog was read, and is complete if nothing selected was.
+	Identify(catalog []*Table, streams []*Stream) (identified []*Table, complete bool)
 }
 
 // Provisioner is a LogSource that keeps objects of its own in the database.
@@ -84,6 +92,9 @@ type LostError struct {
 	// Restored is set when the database went back in time, so that its ids may be reused.
 	Restored bool
 }
+
+// ErrOtherDatabase is the loss of a state that was saved elsewhere.
+var ErrOtherDatabase = &LostError{Reason: "the state belongs to another database", Restored: true}
 
 func (e *LostError) Error() string { return "the log position is lost: " + e.Reason }
 

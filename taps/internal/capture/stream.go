@@ -28,8 +28,10 @@ type Stream struct {
 	// nextPass is when a table that is not in the log is read again.
 	nextPass    time.Time
 	passStarted time.Time
-	obstacle    string
-	changes     changeTracker
+	// copies counts those that this run has started.
+	copies   int
+	obstacle string
+	changes  changeTracker
 
 	// mu guards the fields below, Special and Pass while readers run.
 	mu        sync.Mutex
