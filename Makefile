@@ -15,7 +15,7 @@ LINT         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/segue/golangci-lint-$(LIN
 # The race detector needs cgo; nothing else here does.
 RACE = $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v $$($(GO) env CC) >/dev/null && echo -race)
 
-.PHONY: build install test soak lint demo clean
+.PHONY: build install test matrix soak lint demo clean
 
 build:
 	$(BUILD) -o bin/ $(EXECUTABLES)
@@ -25,10 +25,16 @@ install: build
 	install -m 755 $(addprefix bin/,$(notdir $(EXECUTABLES))) '$(DESTDIR)$(BINDIR)'
 
 # -count=1: the test cache cannot see the servers or the executables.
+# -parallel: most tests spend their time waiting for other processes.
 test: build
 	@tests/servers/install.sh
 	@$(if $(RACE),,echo 'No C compiler, so the tests run without the race detector.')
-	SEGUE_TEST_BIN='$(CURDIR)/bin' $(GO) test $(RACE) -count=1 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	SEGUE_TEST_BIN='$(CURDIR)/bin' $(GO) test $(RACE) -count=1 -parallel 4 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+# `make test` runs each scenario from one source into one destination. This runs every pair.
+matrix: build
+	@tests/servers/install.sh
+	SEGUE_TEST_BIN='$(CURDIR)/bin' SEGUE_TEST_MATRIX=full $(GO) test -count=1 -parallel 4 -timeout 2h $(TESTFLAGS) $(PACKAGES)
 
 # For example: make soak SEEDS=17-17 PACKAGES=./taps/tap-postgres
 SEEDS ?= 500

@@ -95,7 +95,7 @@ func count(db *servers.Database, table string) (rows int) {
 func reaches(rows func() int, want int) func() error {
 	return func() error {
 		if got := rows(); got < want {
-			return fmt.Errorf("history has %d rows, want %d", got, want)
+			return fmt.Errorf("the table has %d rows, want %d", got, want)
 		}
 		return nil
 	}

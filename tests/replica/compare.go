@@ -88,9 +88,12 @@ func (p *Pipeline) locate(name string) (source, destination table, err error) {
 		source.schema, source.name = all[i][0], all[i][1]
 	}
 	destination = table{db: p.Destination, name: source.name}
-	if kinds[p.Destination.Kind].keepsSchemas {
-		configured, _ := p.Target["schema"].(string)
-		destination.schema = cmp.Or(configured, source.schema)
+	k := kinds[p.Destination.Kind]
+	if k.takesSchema {
+		destination.schema, _ = p.Target["schema"].(string)
+	}
+	if k.keepsSchemas {
+		destination.schema = cmp.Or(destination.schema, source.schema)
 	}
 	return source, destination, nil
 }

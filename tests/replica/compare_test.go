@@ -63,6 +63,25 @@ func TestCompareSeesEveryAlteration(t *testing.T) {
 	}
 }
 
+func TestCompareSeesEveryAlterationOfMySQL(t *testing.T) {
+	source := servers.MariaDB(t)
+	source.Exec(t, `CREATE TABLE t (u bigint unsigned, f float, b bit(9), s varchar(9) CHARACTER SET latin1, x binary(2), at datetime(3), span time(2));
+		INSERT INTO t VALUES (18446744073709551615, 1.2345678, 257, 'é', 'a', '2026-01-31 08:00:00.25', '-700:00:00.5')`)
+	p := New(t, source, servers.SQLite(t))
+	for _, alteration := range []string{
+		`u = '18446744073709551614'`, `f = 1.23457`, `b = 1`, `s = 'É'`, `s = 'é '`, `s = NULL`, `x = x'61'`,
+		`at = '2026-01-31T08:00:00'`, `span = '700:00:00.5'`, `span = '-700:00:00'`,
+	} {
+		p.Destination.Exec(t, `DROP TABLE IF EXISTS t; CREATE TABLE t (u, f, b, s, x, at, span);
+			INSERT INTO t VALUES ('18446744073709551615', 1.2345678, 257, 'é', x'6100', '2026-01-31T08:00:00.25', '-700:00:00.5')`)
+		p.Equal(t)
+		p.Destination.Exec(t, "UPDATE t SET "+alteration)
+		if p.Compare() == nil {
+			t.Errorf("no difference after %s", alteration)
+		}
+	}
+}
+
 func TestCompareCountsMarkedRowsUnderHardDelete(t *testing.T) {
 	p := New(t, servers.SQLite(t), servers.SQLite(t))
 	p.Source.Exec(t, `CREATE TABLE t (id)`)

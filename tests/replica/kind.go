@@ -14,8 +14,10 @@ type kind struct {
 	system string
 	// openDestination is nil if Segue has no target for it.
 	openDestination func(testing.TB) *servers.Database
-	// keepsSchemas is set if its target puts each table in a schema.
-	keepsSchemas bool
+	// takesSchema is set if its target has the schema setting, and keepsSchemas if the default is the source's.
+	takesSchema, keepsSchemas bool
+	// controlSchema is where its target keeps the control tables, if not with the others.
+	controlSchema string
 	// tables selects the schema and name of each table and view, those in the default schema first.
 	tables string
 	// columns selects a table's column names and types in order, given its schema and name.
@@ -28,7 +30,7 @@ type kind struct {
 }
 
 // kinds goes by servers.Database.Kind.
-var kinds = map[string]kind{"postgres": postgres, "sqlite": sqlite}
+var kinds = map[string]kind{"postgres": postgres, "mysql": mysql, "mariadb": mariadb, "sqlite": sqlite}
 
 // Destinations returns, by kind, a function that opens each kind of destination.
 func Destinations() map[string]func(testing.TB) *servers.Database {

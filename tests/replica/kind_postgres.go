@@ -10,6 +10,8 @@ import (
 var postgres = kind{
 	system:          "postgres",
 	openDestination: servers.Postgres,
+	takesSchema:     true,
+	controlSchema:   "_segue",
 	keepsSchemas:    true,
 	tables: `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relkind IN ('r', 'p', 'v', 'm') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)'

@@ -117,6 +117,22 @@ func (p *Pipeline) Changes(t testing.TB) []Change {
 	return changes
 }
 
+// History is Changes read through SQL, which spares a test that polls a process each time.
+func (p *Pipeline) History() ([]Change, error) {
+	k := kinds[p.Destination.Kind]
+	history := table{db: p.Destination, schema: k.controlSchema, name: "_segue_schema_history"}
+	if configured, ok := p.Target["schema"].(string); ok && k.takesSchema {
+		history.schema = configured
+	}
+	rows, err := query(p.Destination, "SELECT table_name, "+k.quote("change")+", column_name, from_value, to_value, risk, action FROM "+
+		history.quoted()+" WHERE pipeline = '"+p.Name+"' ORDER BY number")
+	changes := make([]Change, len(rows))
+	for i, row := range rows {
+		changes[i] = Change{row[0], row[1], row[2], row[3], row[4], row[5], row[6]}
+	}
+	return changes, err
+}
+
 func (p *Pipeline) tapPath(t testing.TB) string {
 	t.Helper()
 	return servers.Executable(t, "tap-"+kinds[p.Source.Kind].system)

@@ -11,6 +11,7 @@ import (
 
 // A cell is a value as text: "" for NULL, "x" and hexadecimal for bytes, and "v" and the
 // database's text form for all else. A database without column types gives a number bare.
+// "s" and a number is a 32-bit float that was read as a wider one.
 
 // family is a set of spellings that mean the same. Only what a destination's type may
 // respell is evened out, so that any other difference shows.
@@ -44,7 +45,7 @@ func familyOf(rows [][]string, column int) family {
 
 var (
 	decimal = regexp.MustCompile(`^(-?)(\d+)\.?(\d*)(?:[eE]([-+]?\d+))?$`)
-	moment  = regexp.MustCompile(`^(\d+-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00|\+00:00)?( BC)?$`)
+	moment  = regexp.MustCompile(`^(?:(\d+-\d\d-\d\d)[T ])?(-?\d+:\d\d:\d\d)(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00|\+00:00)?( BC)?$`)
 	words   = map[string]string{"t": "1", "true": "1", "f": "0", "false": "0", "+Inf": "Infinity", "-Inf": "-Infinity"}
 )
 
@@ -54,6 +55,11 @@ func (f family) normal(cell string) string {
 		return cell
 	}
 	text := strings.TrimPrefix(cell, "v")
+	if cell[0] == 's' {
+		if single, err := strconv.ParseFloat(cell[1:], 32); err == nil {
+			text = strconv.FormatFloat(single, 'g', -1, 32)
+		}
+	}
 	switch f {
 	case numbers:
 		text = normalNumber(text)

@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	quickSeeds  = 4
+	quickSeeds  = 3
 	chaosRounds = 5
 )
 
 // Converges mixes random DML and DDL with runs, stops and kills, and requires that a last run
 // leaves the destination equal to the source. SEGUE_SEEDS, "N" or "FIRST-LAST", picks the seeds.
 func (s Source) Converges(t *testing.T) {
-	first, last := 1, quickSeeds
+	first, last := 1, quickSeeds*max(s.Turns, 1)
 	if chosen := os.Getenv("SEGUE_SEEDS"); chosen != "" {
 		from, to, isRange := strings.Cut(chosen, "-")
 		if !isRange {
@@ -36,6 +36,9 @@ func (s Source) Converges(t *testing.T) {
 	destinations := replica.Destinations()
 	kinds := slices.Sorted(maps.Keys(destinations))
 	for seed := first; seed <= last; seed++ {
+		if os.Getenv("SEGUE_SEEDS") == "" && seed%max(s.Turns, 1) != s.Turn {
+			continue
+		}
 		kind := kinds[seed%len(kinds)]
 		t.Run(fmt.Sprintf("seed %d into %s", seed, kind), func(t *testing.T) {
 			t.Parallel()

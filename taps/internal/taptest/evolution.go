@@ -68,8 +68,11 @@ func (s Source) replayFromAnOlderState(t *testing.T, p *replica.Pipeline) {
 		rewind()
 		p.Run(t)
 		p.Equal(t)
-		if again := p.Changes(t); !slices.Equal(again, history) {
-			t.Fatalf("the replay changed the destination: %v", again[len(history):])
+		for _, change := range p.Changes(t)[len(history):] {
+			// Replayed DDL may undo and redo the changes of columns.
+			if !s.LogsDDL || !strings.HasSuffix(change.Change, "_column") {
+				t.Fatalf("the replay changed the destination: %v", change)
+			}
 		}
 	}
 }

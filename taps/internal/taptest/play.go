@@ -34,8 +34,11 @@ func (r *player) play(t *testing.T, scenario Scenario) {
 	for i, step := range scenario.Steps {
 		t.Logf("step %d", i+1)
 		want := step.Want
-		if !r.source.IDs && step.WantByName != nil {
+		switch ids := r.source.hasIDs(r.way); {
+		case !ids && step.WantByName != nil:
 			want = *step.WantByName
+		case ids && r.source.LogsDDL && step.WantByDDL != nil:
+			want = *step.WantByDDL
 		}
 		r.apply(t, step)
 		maps.Copy(p.Ignore, want.Ignore)
@@ -139,12 +142,15 @@ func (r *player) judge(t *testing.T, want Want, log string) error {
 			return fmt.Errorf("%s gives %q, want %q", want.Query, got, want.Rows)
 		}
 	}
-	return r.judgeHistory(t, want)
+	return r.judgeHistory(want)
 }
 
 // judgeHistory accounts for the new rows of the history if they are the wanted ones, in any order.
-func (r *player) judgeHistory(t *testing.T, want Want) error {
-	history := r.pipeline.Changes(t)
+func (r *player) judgeHistory(want Want) error {
+	history, err := r.pipeline.History()
+	if err != nil {
+		return err
+	}
 	var got []string
 	for _, change := range history[r.changes:] {
 		if change.Change != "create_table" {

@@ -12,8 +12,10 @@ type Scenario struct {
 	Ways []Way
 	// Only lists the kinds of source that it applies to; nil is all.
 	Only []string
-	// NeedsIDs is set if it applies only to sources whose tables and columns have ids.
-	NeedsIDs bool
+	// NotInto lists the kinds of destination that cannot hold what it makes.
+	NotInto []string
+	// NeedsIDs is set if it applies only where tables and columns have ids, and NeedsNoIDs only where they have none.
+	NeedsIDs, NeedsNoIDs bool
 	// Cursor is the replication key of table t when the way is Incremental.
 	Cursor string
 	// Steps start with the one that makes the tables.
@@ -38,6 +40,8 @@ type Step struct {
 	Want Want
 	// WantByName replaces Want for a source that has no ids.
 	WantByName *Want
+	// WantByDDL replaces Want for a source that follows the DDL in its log.
+	WantByDDL *Want
 }
 
 // Want is the outcome of a step. Its zero value asks for equal tables, with no schema change and no re-copy.

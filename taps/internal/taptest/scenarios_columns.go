@@ -29,7 +29,7 @@ var columnChanges = []Scenario{
 	},
 	{
 		Name: "without ids, a rename is a drop and an add",
-		Ways: []Way{Full, Incremental}, Cursor: "id", Only: []string{"sqlite"},
+		Ways: []Way{Full, Incremental}, Cursor: "id", NeedsNoIDs: true,
 		Steps: []Step{
 			{SQL: twoColumns, Target: dropWhatIsDropped},
 			{SQL: `ALTER TABLE t RENAME COLUMN a TO c`, Want: Want{Changes: []string{"t drop_column a", "t add_column c"}, Recopied: onlyT}},
@@ -41,9 +41,10 @@ var columnChanges = []Scenario{
 		Steps: []Step{
 			{SQL: twoColumns},
 			{
-				SQL:  `ALTER TABLE t RENAME COLUMN a TO c`,
-				Then: []string{`INSERT INTO t VALUES (4, 'y', 'z')`, `ALTER TABLE t RENAME COLUMN c TO a`},
-				Want: Want{Columns: columnsOfT("id", "a", "b")},
+				SQL:       `ALTER TABLE t RENAME COLUMN a TO c`,
+				Then:      []string{`INSERT INTO t VALUES (4, 'y', 'z')`, `ALTER TABLE t RENAME COLUMN c TO a`},
+				Want:      Want{Columns: columnsOfT("id", "a", "b")},
+				WantByDDL: &Want{Changes: []string{"t rename_column c", "t rename_column a"}, Columns: columnsOfT("id", "a", "b")},
 			},
 		},
 	},
@@ -57,6 +58,9 @@ var columnChanges = []Scenario{
 					ALTER TABLE t RENAME COLUMN a TO x; ALTER TABLE t RENAME COLUMN b TO a; ALTER TABLE t RENAME COLUMN x TO b;
 					UPDATE t SET a = 'after' WHERE id = 2`,
 				Want: Want{Changes: []string{"t rename_column a", "t rename_column b"}, Columns: columnsOfT("id", "b", "a")},
+				WantByDDL: &Want{
+					Changes: []string{"t rename_column x", "t rename_column a", "t rename_column b"}, Columns: columnsOfT("id", "b", "a"),
+				},
 			},
 		},
 	},
@@ -109,7 +113,8 @@ var columnChanges = []Scenario{
 			{
 				SQL: `UPDATE t SET b = 'old' WHERE id = 1; ALTER TABLE t DROP COLUMN b; ALTER TABLE t ADD COLUMN b varchar(20);
 					UPDATE t SET b = 'new' WHERE id = 2`,
-				Want: Want{AnyWay: true},
+				Want:      Want{AnyWay: true},
+				WantByDDL: &Want{Changes: []string{"t drop_column b", "t add_column b"}},
 			},
 		},
 	},
@@ -128,7 +133,8 @@ var columnChanges = []Scenario{
 			{
 				SQL: `ALTER TABLE t ADD COLUMN brief text; UPDATE t SET brief = 'x', e = 1; ALTER TABLE t ADD COLUMN f int;
 					INSERT INTO t (id, f) VALUES (5, 5); ALTER TABLE t DROP COLUMN brief; UPDATE t SET f = 1 WHERE id = 1`,
-				Want: Want{AnyWay: true},
+				Want:      Want{AnyWay: true},
+				WantByDDL: &Want{Changes: []string{"t add_column brief", "t add_column f", "t drop_column brief"}},
 			},
 		},
 	},
@@ -148,7 +154,7 @@ var columnChanges = []Scenario{
 	},
 	{
 		Name: "a keyless table follows its columns",
-		Ways: []Way{Log}, NeedsIDs: true, Only: []string{"postgres"},
+		Ways: []Way{Log}, NeedsIDs: true,
 		Steps: []Step{
 			{SQL: `CREATE TABLE t (a int, b text); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 'x'), (1, 'x'), (1, 'y'), (2, 'z')`},
 			{
@@ -161,7 +167,7 @@ var columnChanges = []Scenario{
 	},
 	{
 		Name: "types widen in place",
-		Ways: []Way{Log, Following}, NeedsIDs: true, Only: []string{"postgres"},
+		Ways: []Way{Log, Following}, NeedsIDs: true,
 		Steps: []Step{
 			{SQL: `CREATE TABLE t (id int PRIMARY KEY, a varchar(3), d decimal(4,2), at timestamp(0));
 				INSERT INTO t VALUES (1, 'abc', 12.34, '2020-01-01 00:00:01')`},
@@ -171,8 +177,9 @@ var columnChanges = []Scenario{
 				Want: Want{Changes: []string{"t widen_type a", "t widen_type d", "t widen_type at"}},
 			},
 			{
-				SQL:  `ALTER TABLE t ALTER id TYPE bigint; INSERT INTO t (id) VALUES (9007199254740993)`,
-				Want: Want{Changes: []string{"t widen_type id"}, Recopied: onlyT, Columns: map[string][]string{"t_backup": nil}},
+				SQL:       `ALTER TABLE t ALTER id TYPE bigint; INSERT INTO t (id) VALUES (9007199254740993)`,
+				Want:      Want{Changes: []string{"t widen_type id"}, Recopied: onlyT, Columns: map[string][]string{"t_backup": nil}},
+				WantByDDL: &Want{Changes: []string{"t widen_type id"}, Columns: map[string][]string{"t_backup": nil}},
 			},
 		},
 	},
@@ -197,6 +204,10 @@ var columnChanges = []Scenario{
 				Then: []string{`INSERT INTO t VALUES (3, 'thirty')`, `ALTER TABLE t RENAME COLUMN a TO b`},
 				Want: Want{
 					Changes: []string{"t change_type b", "t rename_column b", "t swap_table"}, Recopied: onlyT,
+					Columns: map[string][]string{"t": {"id", "b"}, "t_backup": {"id", "b"}, "t_incoming": nil},
+				},
+				WantByDDL: &Want{
+					Changes: []string{"t change_type a", "t rename_column b", "t swap_table"}, Recopied: onlyT,
 					Columns: map[string][]string{"t": {"id", "b"}, "t_backup": {"id", "b"}, "t_incoming": nil},
 				},
 			},

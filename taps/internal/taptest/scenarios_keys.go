@@ -10,8 +10,12 @@ const keyless = `CREATE TABLE t (n int, a text); ALTER TABLE t REPLICA IDENTITY 
 
 // oneTwin deletes one of the rows that are alike, which no standard SQL can.
 var oneTwin = Step{
-	SQL:     `DELETE FROM t WHERE ctid = (SELECT ctid FROM t WHERE a = 'twin' LIMIT 1)`,
-	Instead: map[string]string{"sqlite": `DELETE FROM t WHERE rowid = (SELECT min(rowid) FROM t WHERE a = 'twin')`},
+	SQL: `DELETE FROM t WHERE ctid = (SELECT ctid FROM t WHERE a = 'twin' LIMIT 1)`,
+	Instead: map[string]string{
+		"sqlite":  `DELETE FROM t WHERE rowid = (SELECT min(rowid) FROM t WHERE a = 'twin')`,
+		"mysql":   `DELETE FROM t WHERE a = 'twin' LIMIT 1`,
+		"mariadb": `DELETE FROM t WHERE a = 'twin' LIMIT 1`,
+	},
 }
 
 var keyScenarios = []Scenario{

@@ -40,6 +40,8 @@ var policyScenarios = []Scenario{
 			{
 				SQL:  `ALTER TABLE other RENAME TO another; INSERT INTO another VALUES (2)`,
 				Want: Want{Changes: []string{"another rename_table"}, Query: `SELECT id FROM {other}`, Rows: []string{"1"}},
+				// Such a source renames its tables once the log is drained.
+				WantByDDL: &Want{Changes: []string{"another rename_table"}, Query: `SELECT id FROM {other} ORDER BY id`, Rows: []string{"1", "2"}},
 			},
 			{
 				SQL:  `DELETE FROM t WHERE id = 3; ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, c)`,

@@ -9,7 +9,7 @@ var tableScenarios = []Scenario{
 		Name: "odd names",
 		Ways: []Way{Full, Log},
 		Steps: []Step{
-			{SQL: `CREATE TABLE ` + oddTable + ` ("the ""key""" int PRIMARY KEY, "select" text, "a.b" text, "Größe 🦆" int, "?1 $1 %s \" text, " " text);
+			{SQL: `CREATE TABLE ` + oddTable + ` ("the ""key""" int PRIMARY KEY, "select" text, "a.b" text, "Größe 日" int, "?1 $1 %s \" text, " ` + "`" + `" text);
 				INSERT INTO ` + oddTable + ` SELECT i, 's', 'd', i, 'p', 'space'` + Series(severalChunks) + `;
 				CREATE TABLE "order" ("type" text PRIMARY KEY, "record" text); INSERT INTO "order" VALUES ('STATE', '{}')`},
 			{SQL: `UPDATE ` + oddTable + ` SET "a.b" = 'e' WHERE "the ""key""" = 1; DELETE FROM ` + oddTable + ` WHERE "the ""key""" = 2;
@@ -17,13 +17,21 @@ var tableScenarios = []Scenario{
 		},
 	},
 	{
+		Name: "names that MySQL cannot hold",
+		Ways: []Way{Full, Log}, Only: []string{"postgres", "sqlite"}, NotInto: []string{"mysql"},
+		Steps: []Step{
+			{SQL: `CREATE TABLE t (id int PRIMARY KEY, "🦆" int, " " text); INSERT INTO t VALUES (1, 1, 'space')`},
+			{SQL: `UPDATE t SET "🦆" = 2`},
+		},
+	},
+	{
 		Name: "new tables, one of them empty",
 		Ways: []Way{Full, Log, BareLog, Following},
 		Steps: []Step{
 			{SQL: threeRows},
-			{SQL: `CREATE TABLE u (id int PRIMARY KEY, b text); INSERT INTO u VALUES (1, 'old'); CREATE TABLE empty (id int PRIMARY KEY);
+			{SQL: `CREATE TABLE u (id int PRIMARY KEY, b text); INSERT INTO u VALUES (1, 'old'); CREATE TABLE vacant (id int PRIMARY KEY);
 				INSERT INTO t VALUES (4, 'four')`},
-			{SQL: `INSERT INTO u VALUES (2, 'new'); INSERT INTO empty VALUES (1)`},
+			{SQL: `INSERT INTO u VALUES (2, 'new'); INSERT INTO vacant VALUES (1)`},
 		},
 	},
 	{

@@ -1,9 +1,10 @@
 // Package taptest is the one suite that every tap passes. It runs the real executables into
-// every kind of destination, and judges by whether the destination equals the source.
+// real destinations, and judges by whether the destination equals the source.
+//
+// Each case runs into one kind of destination, or with SEGUE_TEST_MATRIX=full into every kind.
 package taptest
 
 import (
-	"maps"
 	"slices"
 	"testing"
 
@@ -20,6 +21,11 @@ type Source struct {
 	Log bool
 	// IDs is set if tables and columns have an identity beyond their names.
 	IDs bool
+	// LogsDDL is set if the ids come from following DDL in the log. Only LOG_BASED has them then,
+	// and the destination goes through each change of a column, not just their sum.
+	LogsDDL bool
+	// Sources that share a tap take turns at the cases: each has its own Turn, from 0 to Turns-1.
+	Turn, Turns int
 	// Translate, if not nil, respells the suite's SQL, which is PostgreSQL's where databases differ.
 	Translate func(sql string) string
 	// Blocked selects a row while a statement in the database waits for a lock.
@@ -40,7 +46,7 @@ func (s Source) Run(t *testing.T) {
 		"a replay from an older state":                  s.replayFromAnOlderState,
 		"a dry run changes nothing":                     s.dryRun,
 	} {
-		t.Run(name, func(t *testing.T) { s.intoEachDestination(t, test) })
+		s.runInto(t, name, s.destinationsFor(name, 0, nil), test)
 	}
 	// These say nothing of the destination, so the cheapest will do.
 	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
@@ -49,42 +55,28 @@ func (s Source) Run(t *testing.T) {
 		"exit codes":       s.exitCodes,
 		"signals":          s.signals,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, replica.New(t, s.Open(t), servers.SQLite(t)))
-		})
+		s.runInto(t, name, []string{"sqlite"}, test)
 	}
 }
 
-// Play runs scenarios in each of their ways that the source has, into every destination.
+// Play runs scenarios in each of their ways that the source has.
 func (s Source) Play(t *testing.T, scenarios ...Scenario) {
 	for _, scenario := range scenarios {
-		if scenario.Only != nil && !slices.Contains(scenario.Only, s.Kind) || scenario.NeedsIDs && !s.IDs {
+		if scenario.Only != nil && !slices.Contains(scenario.Only, s.Kind) {
 			continue
 		}
-		for _, way := range scenario.Ways {
-			if way.method == logBased && !s.Log {
-				continue
-			}
-			t.Run(scenario.Name+"/"+way.name, func(t *testing.T) {
-				s.intoEachDestination(t, func(t *testing.T, p *replica.Pipeline) {
-					(&player{source: s, pipeline: p, way: way}).play(t, scenario)
-				})
+		ways := slices.DeleteFunc(slices.Clone(scenario.Ways), func(way Way) bool {
+			return way.method == logBased && !s.Log || scenario.NeedsIDs && !s.hasIDs(way) || scenario.NeedsNoIDs && s.hasIDs(way)
+		})
+		for i, way := range ways {
+			s.runInto(t, scenario.Name+"/"+way.name, s.destinationsFor(scenario.Name, i, scenario.NotInto), func(t *testing.T, p *replica.Pipeline) {
+				(&player{source: s, pipeline: p, way: way}).play(t, scenario)
 			})
 		}
 	}
 }
 
-func (s Source) intoEachDestination(t *testing.T, test func(*testing.T, *replica.Pipeline)) {
-	t.Parallel()
-	destinations := replica.Destinations()
-	for _, kind := range slices.Sorted(maps.Keys(destinations)) {
-		t.Run("into "+kind, func(t *testing.T) {
-			t.Parallel()
-			test(t, replica.New(t, s.Open(t), destinations[kind](t)))
-		})
-	}
-}
+func (s Source) hasIDs(way Way) bool { return s.IDs && (!s.LogsDDL || way.method == logBased) }
 
 // exec runs the suite's SQL in the pipeline's source.
 func (s Source) exec(t *testing.T, p *replica.Pipeline, sql string) {

@@ -1,0 +1,38 @@
+package taptest
+
+import (
+	"hash/crc32"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+
+	"segue/tests/replica"
+)
+
+// destinationsFor returns the kinds of destination that a case runs into, which is none if it is
+// another source's turn. The choice hangs on the case's name, so new cases move no old one, and
+// on its variant, so the ways of one scenario spread out. SEGUE_TEST_MATRIX=full gives all.
+func (s Source) destinationsFor(name string, variant int, except []string) []string {
+	kinds := slices.DeleteFunc(slices.Sorted(maps.Keys(replica.Destinations())), func(kind string) bool { return slices.Contains(except, kind) })
+	if os.Getenv("SEGUE_TEST_MATRIX") == "full" {
+		return kinds
+	}
+	slot, turns := int(crc32.ChecksumIEEE([]byte(name))>>8)+variant, max(s.Turns, 1)
+	if slot%turns != s.Turn {
+		return nil
+	}
+	// Sources differ in where they start, so that between them a scenario meets more destinations.
+	start := int(crc32.ChecksumIEEE([]byte(s.Kind)) >> 8)
+	return []string{kinds[(start+slot/turns)%len(kinds)]}
+}
+
+// runInto runs a case as one subtest for each of the kinds of destination.
+func (s Source) runInto(t *testing.T, name string, kinds []string, test func(*testing.T, *replica.Pipeline)) {
+	for _, kind := range kinds {
+		t.Run(name+"/into "+kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, replica.New(t, s.Open(t), replica.Destinations()[kind](t)))
+		})
+	}
+}
