@@ -78,7 +78,8 @@ func (s *source) OpenLog(ctx context.Context, saved string, _ bool) (capture.Log
 	if l.stream, err = s.startStream(ctx, l.at.coordinates, l.set); err != nil {
 		return nil, err
 	}
-	if l.at.Server != s.instance {
+	if l.set != nil {
+		// The server chooses where to start, and says so.
 		l.at.Server, l.at.coordinates = s.instance, coordinates{}
 	}
 	opening, err := l.stream.opening(ctx)

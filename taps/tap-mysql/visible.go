@@ -89,7 +89,8 @@ func (s *source) committedCoordinates(ctx context.Context) (at coordinates, err 
 // awaitCommitters waits until each session that is committing has been seen doing something else.
 func (l *binlog) awaitCommitters(ctx context.Context) error {
 	const query = `SELECT thread_id, processlist_id = CONNECTION_ID() FROM performance_schema.threads WHERE processlist_id = CONNECTION_ID()
-		OR processlist_state = 'waiting for handler commit' OR processlist_state LIKE 'Waiting for semi-sync ACK%'`
+		OR type = 'FOREGROUND' AND processlist_command NOT IN ('Sleep', 'Daemon') AND processlist_command NOT LIKE 'Binlog%'
+			AND (processlist_state = 'waiting for handler commit' OR processlist_state LIKE 'Waiting for semi-sync ACK%')`
 	var waiting []string
 	first := true
 	return poll(ctx, forever, func() (bool, error) {
