@@ -62,8 +62,6 @@ func (c column) boundOutput() string {
 		return "CAST(" + name + " AS UNSIGNED)"
 	case c.hasHexBound():
 		return "HEX(" + name + ")"
-	case c.Type == "inet6":
-		return name
 	default:
 		return c.output()
 	}

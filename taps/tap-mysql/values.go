@@ -2,9 +2,7 @@ package main
 
 import (
 	"bytes"
-	"fmt"
 	"math"
-	"net/netip"
 	"strconv"
 	"unicode/utf8"
 
@@ -58,8 +56,6 @@ func (c column) output() string {
 	case "float", "double":
 		// The server prints a FLOAT to six digits, and rounds either type to its declared scale.
 		return name + " * 1e0"
-	case "inet6":
-		return "CAST(" + name + " AS BINARY(16))"
 	default:
 		return name
 	}
@@ -78,8 +74,6 @@ func (c column) fromCopy() func(dst, value []byte) ([]byte, error) {
 		return appendWithoutZeroFill
 	case c.Type == "json":
 		return appendJSON
-	case c.Type == "inet6":
-		return appendAddress
 	default:
 		return nil
 	}
@@ -110,12 +104,4 @@ func appendWithoutZeroFill(dst, number []byte) ([]byte, error) {
 		number = number[1:]
 	}
 	return append(dst, number...), nil
-}
-
-func appendAddress(dst, raw []byte) ([]byte, error) {
-	address, ok := netip.AddrFromSlice(raw)
-	if !ok {
-		return dst, fmt.Errorf("an address of %d bytes", len(raw))
-	}
-	return address.AppendTo(dst), nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/bits"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,9 +51,9 @@ func (c column) fromLog(mariadb bool) logConverter {
 	case "uuid":
 		return c.fixedFromLog(16, appendUUID)
 	case "inet4":
-		return c.fixedFromLog(4, appendAddress)
+		return c.fixedFromLog(4, appendInet4)
 	case "inet6":
-		return c.fixedFromLog(16, appendAddress)
+		return c.fixedFromLog(16, appendInet6)
 	}
 	decode := decoders[c.Charset]
 	if c.wireType().Kind == schemas.Bytes {
@@ -177,6 +178,40 @@ func appendUUID(dst, raw []byte) ([]byte, error) {
 	dst = hex.AppendEncode(dst, raw[:4])
 	for _, group := range [...][]byte{raw[4:6], raw[6:8], raw[8:10], raw[10:]} {
 		dst = hex.AppendEncode(append(dst, '-'), group)
+	}
+	return dst, nil
+}
+
+func appendInet4(dst, raw []byte) ([]byte, error) {
+	return netip.AddrFrom4([4]byte(raw)).AppendTo(dst), nil
+}
+
+// appendInet6 writes MariaDB's form, in which even a single zero group is left out.
+func appendInet6(dst, raw []byte) ([]byte, error) {
+	group := func(i int) uint64 { return uint64(raw[2*i])<<8 | uint64(raw[2*i+1]) }
+	gap, longest, run := -1, 0, 0
+	for i := range 8 {
+		if run++; group(i) != 0 {
+			run = 0
+		} else if run > longest {
+			gap, longest = i+1-run, run
+		}
+	}
+	switch {
+	case gap == 0 && longest == 6:
+		return appendInet4(append(dst, "::"...), raw[12:])
+	case gap == 0 && longest == 5 && group(5) == 0xffff:
+		return appendInet4(append(dst, "::ffff:"...), raw[12:])
+	}
+	for i := 0; i < 8; i++ {
+		if i == gap {
+			dst, i = append(dst, "::"...), i+longest-1
+			continue
+		}
+		if i > 0 && i != gap+longest {
+			dst = append(dst, ':')
+		}
+		dst = strconv.AppendUint(dst, group(i), 16)
 	}
 	return dst, nil
 }

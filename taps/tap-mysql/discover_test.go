@@ -1,0 +1,105 @@
+package main
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"segue/schemas"
+	"segue/tests/replica"
+	"segue/tests/servers"
+)
+
+func TestTablesFindKeysAndObstacles(t *testing.T) {
+	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+		type want struct{ definition, key, obstacle string }
+		cases := map[string]want{
+			"composite": {"(a int, b int, c int NOT NULL UNIQUE, PRIMARY KEY (b, a))", "b,a", ""},
+			"uniques":   {"(a int UNIQUE, b varchar(9) NOT NULL, c int NOT NULL UNIQUE, UNIQUE (b(3)))", "c", ""},
+			"prefixed":  {"(a text, PRIMARY KEY (a(5)))", "a", ""},
+			"invisible": {"(a int NOT NULL DEFAULT 1 INVISIBLE PRIMARY KEY, b int)", "a", ""},
+			"keyless":   {"(a int UNIQUE)", "", ""},
+			"myisam":    {"(a int) ENGINE MyISAM", "", "no snapshots"},
+			"gbk_value": {"(a int PRIMARY KEY, b text CHARSET gbk)", "a", ""},
+			"gbk_key":   {"(a varchar(5) CHARSET gbk PRIMARY KEY)", "a", "utf8mb4"},
+		}
+		if db.Kind == "mariadb" {
+			cases["versioned"] = want{"(a int PRIMARY KEY) WITH SYSTEM VERSIONING", "a", "system-versioned"}
+			cases["compressed"] = want{"(a int PRIMARY KEY, b text COMPRESSED)", "a", "COMPRESSED"}
+		} else {
+			cases["functional"] = want{"(a int NOT NULL, UNIQUE (a, (a + 1)))", "", ""}
+		}
+		for name, c := range cases {
+			db.Exec(t, "CREATE TABLE "+name+" "+c.definition)
+		}
+		db.Exec(t, "CREATE VIEW seen AS SELECT * FROM keyless; CREATE TABLE _segue_state (a int)")
+		cases["seen"] = want{obstacle: "view"}
+		tables := describeAll(t, openSource(t, db.URL))
+		if got := slices.Sorted(maps.Keys(tables)); !slices.Equal(got, slices.Sorted(maps.Keys(cases))) {
+			t.Fatalf("the tables are %v", got)
+		}
+		for name, c := range cases {
+			table := tables[name]
+			if strings.Join(table.Key, ",") != c.key || (table.LogObstacle == "") != (c.obstacle == "") || !strings.Contains(table.LogObstacle, c.obstacle) {
+				t.Errorf("%s has the key %v and the obstacle %q", name, table.Key, table.LogObstacle)
+			}
+		}
+	})
+}
+
+func TestCascadesAreWarnedOf(t *testing.T) {
+	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+		p := tapOnly(t, db, "LOG_BASED", `CREATE TABLE parent (a int, b int, PRIMARY KEY (a, b));
+			CREATE TABLE plain (id int PRIMARY KEY, x int, y int, FOREIGN KEY (y, x) REFERENCES parent (a, b));
+			CREATE TABLE emptied (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES plain (id) ON DELETE CASCADE);
+			CREATE TABLE nulled (id int PRIMARY KEY, x int, FOREIGN KEY (x) REFERENCES plain (id) ON UPDATE SET NULL);
+			CREATE TABLE copied (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES plain (id) ON DELETE CASCADE)`)
+		p.Tap["streams"] = replica.Settings{"copied": replica.Settings{"replication_method": "FULL_TABLE"}}
+		_, log := tapRun(t, p)
+		if strings.Count(log, "cascades") != 1 || !strings.Contains(log, `"`+db.Name+".emptied, "+db.Name+`.nulled"`) {
+			t.Errorf("the log is:\n%s", log)
+		}
+		want := []schemas.ForeignKey{{Columns: []string{"y", "x"}, Schema: db.Name, Table: "parent", References: []string{"a", "b"}}}
+		if got := describeAll(t, openSource(t, db.URL))["plain"].ForeignKeys; !reflect.DeepEqual(got, want) {
+			t.Errorf("the foreign keys are %v", got)
+		}
+	})
+}
+
+func TestOnlyAQualifiedGlobReachesAnotherDatabase(t *testing.T) {
+	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+		other := db.Name + "_other"
+		db.Exec(t, "CREATE DATABASE "+other)
+		for _, table := range []string{"a", "b", other + ".a", other + ".b"} {
+			db.Exec(t, "CREATE TABLE "+table+" AS SELECT 1 AS id")
+		}
+		for globs, want := range map[string][]string{
+			"": {"a", "b"}, "*": {"a", "b"}, "a " + other + ".b": {"a", other + "-b"}, "*.a": {"a", other + "-a"},
+		} {
+			p := tapOnly(t, db, "FULL_TABLE", "DO 0")
+			p.Tap["tables"] = strings.Fields(globs)
+			if records, _ := tapRun(t, p); !slices.Equal(slices.Sorted(maps.Keys(records)), want) {
+				t.Errorf("%q selects %v", globs, slices.Sorted(maps.Keys(records)))
+			}
+		}
+	})
+}
+
+func TestRefusalsExitWithARemedy(t *testing.T) {
+	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+		reader := db.Name + "_reader"
+		db.AdminExec(t, "CREATE TABLE t (id int PRIMARY KEY); CREATE USER "+reader+" IDENTIFIED BY 'secret'; GRANT INSERT ON t TO "+reader)
+		for remedy, settings := range map[string]replica.Settings{
+			"Check the user": {"password": "wrong"},
+			"sslmode":        {"url": db.URL + "?sslmode=verify-full"},
+			"must be":        {"url": db.URL + "?ssl-mode=perhaps"},
+			"GRANT SELECT ON `" + db.Name + "`.`t` TO '" + reader + "'@'%'": {"user": reader, "password": "secret"},
+		} {
+			p := replica.New(t, db, nil)
+			p.Tap = settings
+			replica.Start(t, p.TapCommand(t)).Wait(t).MustExit(t, 2, remedy)
+		}
+	})
+}
