@@ -3,9 +3,11 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -226,6 +228,9 @@ func TestCancellingInterruptsABlockedRead(t *testing.T) {
 }
 
 func TestAReadDoesNotAllocateByTheRow(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector makes pools drop what they are given")
+	}
 	const rows = 5000
 	db := servers.MySQL(t)
 	db.Exec(t, `CREATE TABLE t (id int unsigned PRIMARY KEY, f float, s text, j json); INSERT INTO t `+counting(rows)+`SELECT i, i / 7, 'text', '{"a": ["b", 1.0]}' FROM n`)
@@ -236,11 +241,32 @@ func TestAReadDoesNotAllocateByTheRow(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	// The race detector makes pools drop some of what they are given.
-	if allocations > 3*rows {
+	if allocations > rows/2 {
 		t.Errorf("%v allocations for %d rows", allocations, rows)
 	}
-	t.Log(allocations)
+}
+
+func TestEveryKeyTypeServesAsACursor(t *testing.T) {
+	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+		for i, key := range awkwardKeys {
+			db.Exec(t, fmt.Sprintf(laxMode+"CREATE TABLE t%[1]d (k %[2]s, n int PRIMARY KEY); INSERT INTO t%[1]d %[4]s SELECT %[3]s, i FROM n WHERE i <> 9", i, key[0], key[1], counting(12)))
+		}
+		s := openSource(t, db.URL)
+		tables := describeAll(t, s)
+		for i, key := range awkwardKeys {
+			scan := wholeTable(tables[fmt.Sprint("t", i)])
+			highest, err := s.Watermark(t.Context(), scan.Table, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			wire, _ := s.Encoder(scan.Table.Columns[0].Type)(nil, highest)
+			scan.Since = &capture.Since{Value: string(wire)}
+			_ = json.Unmarshal(wire, &scan.Since.Value) // A number stays as it is.
+			if rows := readAll(t, s, scan); len(rows) != 1 || !bytes.Equal(rows[0][0], highest) {
+				t.Errorf("%.20s: from %s on, the rows are %q", key[0], wire, rows)
+			}
+		}
+	})
 }
 
 func TestWatermarksAreCapped(t *testing.T) {

@@ -266,7 +266,7 @@ func sameByCopyAndLog(t *testing.T, p *replica.Pipeline, copied []record, rewrit
 	for i := range copied {
 		for name, value := range copied[i] {
 			if name != "pass" && string(value) != string(logged[i][name]) {
-				t.Errorf("%s of row %s: the copy gives %s, the log %s", name, copied[i]["id"], value, logged[i][name])
+				t.Errorf("%s of row %s: the copy gives %.99s, the log %.99s", name, copied[i]["id"], value, logged[i][name])
 			}
 		}
 	}
@@ -306,6 +306,20 @@ func TestRandomFloatsAreExact(t *testing.T) {
 			if double, _ := strconv.ParseFloat(string(r["d"]), 64); double != doubles[i] || float32(single) != float32(double) {
 				t.Errorf("%g came as %s and %s", doubles[i], r["d"], r["f"])
 			}
+		}
+		sameByCopyAndLog(t, p, copied["t"], "UPDATE t SET pass = 1 ORDER BY id")
+	})
+}
+
+func TestComputedInvisibleAndHugeValues(t *testing.T) {
+	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+		// The row takes more than one packet of the protocol.
+		p := tapOnly(t, db, "LOG_BASED", `CREATE TABLE t (id int PRIMARY KEY, pass int, hidden int DEFAULT 7 INVISIBLE,
+				twice int unsigned AS (id * 2) VIRTUAL, named text AS (CONCAT('é', id)) VIRTUAL, kept int AS (id + 1) STORED, a longtext, b longtext);
+			INSERT INTO t (id, a, b) VALUES (1, '', NULL), (2, REPEAT('a', 9000000), REPEAT('b', 9000000))`)
+		copied, _ := tapRun(t, p)
+		if last := copied["t"][1]; string(last["hidden"]) != "7" || string(last["named"]) != `"é2"` || len(last["b"]) != 9000002 {
+			t.Errorf("the copy gave %.20s", last)
 		}
 		sameByCopyAndLog(t, p, copied["t"], "UPDATE t SET pass = 1 ORDER BY id")
 	})
