@@ -23,6 +23,8 @@ type player struct {
 	logged   int
 	// changes is how much of the schema history earlier steps account for.
 	changes int
+	// anyWay is the last step's Want.AnyWay.
+	anyWay bool
 }
 
 func (r *player) play(t *testing.T, scenario Scenario) {
@@ -95,7 +97,7 @@ func (r *player) follow(t *testing.T, step Step, want Want) {
 		log = r.follower.Log(t)
 		return r.judge(t, want, log[r.logged:])
 	})
-	if r.logged = len(log); want.Exit != 0 {
+	if r.logged, r.anyWay = len(log), want.AnyWay; want.Exit != 0 {
 		r.follower = nil
 	}
 }
@@ -106,7 +108,7 @@ func (r *player) stop(t *testing.T) {
 		return
 	}
 	log := r.follower.Terminate(t).MustExit(t, 0).Log
-	if late := recopied(log[r.logged:]); late != nil {
+	if late := recopied(log[r.logged:]); late != nil && !r.anyWay {
 		t.Fatalf("copied %q again after the last step\n%s", late, log)
 	}
 	r.follower = nil
