@@ -18,14 +18,10 @@ import (
 	"segue/protocol"
 	"segue/targets/internal/evolve"
 	"segue/targets/internal/load"
+	"segue/targets/internal/stdsql"
 )
 
-// DDL that waits for a lock makes every later reader wait too, so it gives up soon and tries again.
-const (
-	ddlLockTimeout = "1s"
-	ddlPatience    = 2 * time.Minute
-	connectTimeout = 15 * time.Second
-)
+const connectTimeout = 15 * time.Second
 
 // sessionSettings pin what values mean as text, and keep the server's timeouts
 // off a transaction that is waiting for the tap. The last settings let the
@@ -130,33 +126,30 @@ func (s *session) Begin(ctx context.Context) error {
 }
 
 func (s *session) Alter(ctx context.Context, step func() error) error {
-	deadline := time.Now().Add(ddlPatience)
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
-		if _, err := s.conn.ExecContext(ctx, "SAVEPOINT step; SET LOCAL lock_timeout = '"+ddlLockTimeout+"'"); err != nil {
+	err := stdsql.Persist(ctx, func() error {
+		if _, err := s.conn.ExecContext(ctx, fmt.Sprintf("SAVEPOINT step; SET LOCAL lock_timeout = %d", stdsql.LockTimeout.Milliseconds())); err != nil {
 			return err
 		}
 		err := step()
 		switch {
 		case err == nil:
 			_, err = s.conn.ExecContext(ctx, "SET LOCAL lock_timeout TO DEFAULT; RELEASE step")
-			return err
-		case sqlState(err) == "42501":
-			return protocol.Errorf(protocol.ExitUsage, "%w", err).
-				WithRemedy("The target's user needs CREATE on the database or on the schemas that it loads into, and must own their tables.")
-		case !isContention(err):
-			return err
-		case time.Now().After(deadline):
-			return protocol.Errorf(protocol.ExitFailed, "another session kept the table locked for %v: %w", ddlPatience, err).
-				WithRemedy("Find it in pg_stat_activity, end it or wait for it, and run again.")
+		case isContention(err):
+			if _, err := s.conn.ExecContext(ctx, "ROLLBACK TO step; RELEASE step"); err != nil {
+				return err
+			}
 		}
-		if _, err := s.conn.ExecContext(ctx, "ROLLBACK TO step; RELEASE step"); err != nil {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return err
+	}, isContention)
+	switch {
+	case sqlState(err) == "42501":
+		return protocol.Errorf(protocol.ExitUsage, "%w", err).
+			WithRemedy("The target's user needs CREATE on the database or on the schemas that it loads into, and must own their tables.")
+	case isContention(err):
+		return protocol.Errorf(protocol.ExitFailed, "another session kept the table locked for %v: %w", stdsql.Patience, err).
+			WithRemedy("Find it in pg_stat_activity, end it or wait for it, and run again.")
+	default:
+		return err
 	}
 }
 

@@ -24,16 +24,13 @@ const minCopyRows = 200
 // nothing in the catalog, however many tables and commits there are.
 type writer struct {
 	conn    *sql.Conn
-	backoff map[evolve.Name]*backoff
+	backoff stdsql.Backoff
 	stream  copyStream
 	arrays  []byte
 }
 
-// backoff spaces out the attempts at COPY into a table where they meet existing keys.
-type backoff struct{ skip, next int }
-
 func newWriter(conn *sql.Conn) *writer {
-	return &writer{conn: conn, backoff: map[evolve.Name]*backoff{}}
+	return &writer{conn: conn, backoff: stdsql.Backoff{}}
 }
 
 func (w *writer) Upsert(ctx context.Context, rows *load.Rows) error {
@@ -49,20 +46,8 @@ func (w *writer) Upsert(ctx context.Context, rows *load.Rows) error {
 }
 
 func (w *writer) tryCopy(ctx context.Context, rows *load.Rows) (copied bool, err error) {
-	b := w.backoff[rows.Table]
-	if b == nil {
-		var hasRows bool
-		if err := w.conn.QueryRowContext(ctx, "SELECT EXISTS (SELECT FROM "+stdsql.Table(rows.Table)+")").Scan(&hasRows); err != nil {
-			return false, err
-		}
-		b = &backoff{next: 1}
-		if w.backoff[rows.Table] = b; hasRows {
-			b.skip, b.next = 2, 8
-		}
-	}
-	if b.skip > 0 {
-		b.skip--
-		return false, nil
+	if due, err := w.backoff.Due(ctx, w.conn, stdsql.Table(rows.Table)); !due || err != nil {
+		return false, err
 	}
 	if _, err := w.conn.ExecContext(ctx, "SAVEPOINT straight"); err != nil {
 		return false, err
@@ -70,12 +55,13 @@ func (w *writer) tryCopy(ctx context.Context, rows *load.Rows) (copied bool, err
 	end := "RELEASE straight"
 	switch err := w.copy(ctx, rows); {
 	case err == nil:
-		copied, b.next = true, 1
+		copied = true
 	case sqlState(err) == uniqueViolation:
-		end, b.skip, b.next = "ROLLBACK TO straight; RELEASE straight", b.next-1, min(4*b.next, 1024)
+		end = "ROLLBACK TO straight; RELEASE straight"
 	default:
 		return false, err
 	}
+	w.backoff.Note(stdsql.Table(rows.Table), copied)
 	_, err = w.conn.ExecContext(ctx, end)
 	return copied, err
 }

@@ -100,6 +100,11 @@ func (d *draft) adopt(existing *Existing) {
 		}
 		t.Columns = append(t.Columns, c)
 	}
+	adopted := AdoptTable{Table: t.Name}
+	for _, c := range t.Columns {
+		adopted.Columns = append(adopted.Columns, c.Name)
+	}
+	d.run(adopted)
 	for _, column := range d.bookkeeping() {
 		if existing.column(column.Name) == nil {
 			d.run(AddColumn{Table: t.Name, Column: column})
@@ -140,6 +145,7 @@ func (d *draft) replaceLost() {
 	t := d.Table
 	d.Lost = true
 	if existing := d.describe(t.Name); existing != nil {
+		t.Rebuild.Complete = false
 		d.run(d.createStep(t.Rebuild.Name))
 		if !d.shape.Replays(t) {
 			d.evolveColumns(existing)

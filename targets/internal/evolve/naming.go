@@ -17,6 +17,10 @@ const ControlPrefix = "_segue_"
 type Naming struct {
 	// MaxBytes is the longest identifier.
 	MaxBytes int
+	// FitsColumn and FitsTable, if set, are further limits on length.
+	FitsColumn, FitsTable func(string) bool
+	// Mend, if set, replaces what a name may not have.
+	Mend func(string) string
 	// IgnoresCase is set where "Id" and "id" are one name.
 	IgnoresCase bool
 	// ReservedColumns and ReservedTablePrefix are what the database keeps for itself.
@@ -38,15 +42,23 @@ func (n Naming) same(a, b Name) bool {
 	return a.Schema == b.Schema && n.fold(a.Table) == n.fold(b.Table)
 }
 
+func (n Naming) fits(name string) bool {
+	return len(name) <= n.MaxBytes && (n.FitsColumn == nil || n.FitsColumn(name))
+}
+
+// forTables returns the rules that the names of tables follow.
+func (n Naming) forTables() Naming {
+	n.FitsColumn = n.FitsTable
+	return n
+}
+
 // suffixed shortens name, at a character boundary, so that the suffix fits.
 func (n Naming) suffixed(name, suffix string) string {
-	if end := n.MaxBytes - len(suffix); len(name) > end {
-		for !utf8.RuneStart(name[end]) {
-			end--
-		}
-		name = name[:end]
+	end := min(len(name), n.MaxBytes-len(suffix))
+	for end > 0 && (end < len(name) && !utf8.RuneStart(name[end]) || !n.fits(name[:end]+suffix)) {
+		end--
 	}
-	return name + suffix
+	return name[:end] + suffix
 }
 
 // numbered returns the first of name+suffix, name+suffix_2, ... that is not taken.
@@ -61,11 +73,15 @@ func (n Naming) numbered(name, suffix string, taken func(string) bool) string {
 // choose returns name if it is legal and free. Otherwise it adds a hash of
 // seed, so that the same source gets the same name in any destination.
 func (n Naming) choose(name, seed string, taken func(string) bool) string {
-	if name != "" && len(name) <= n.MaxBytes && !strings.Contains(name, "\x00") && !taken(name) {
+	mended := strings.ReplaceAll(name, "\x00", "_")
+	if n.Mend != nil {
+		mended = n.Mend(mended)
+	}
+	if name != "" && name == mended && n.fits(name) && !taken(name) {
 		return name
 	}
 	hash := sha256.Sum256([]byte(seed))
-	return n.numbered(strings.ReplaceAll(name, "\x00", "_"), fmt.Sprintf("_%x", hash[:4]), taken)
+	return n.numbered(mended, fmt.Sprintf("_%x", hash[:4]), taken)
 }
 
 // nameSet holds the column names in use in one table.
@@ -121,14 +137,14 @@ func (d *draft) tableName(source Name) Name {
 			table = "_" + table
 		}
 	}
-	return Name{schema, d.Naming.choose(table, source.String(), func(table string) bool {
+	return Name{schema, d.Naming.forTables().choose(table, source.String(), func(table string) bool {
 		return d.holder(Name{schema, table}) != nil
 	})}
 }
 
 // spareName returns a name beside base that nothing in the destination has.
 func (d *draft) spareName(base Name, suffix string) Name {
-	return Name{base.Schema, d.Naming.numbered(base.Table, suffix, func(table string) bool {
+	return Name{base.Schema, d.Naming.forTables().numbered(base.Table, suffix, func(table string) bool {
 		name := Name{base.Schema, table}
 		return d.describe(name) != nil || d.holder(name) != nil
 	})}

@@ -25,9 +25,11 @@ const (
 type Planner struct {
 	Policy Policy
 	// Drop is on_drop: drop.
-	Drop   bool
-	Naming Naming
-	Types  value.Types
+	Drop bool
+	// SwapsLater makes Activate only mark a rebuild as complete, for Swap to end.
+	SwapsLater bool
+	Naming     Naming
+	Types      value.Types
 	// Server is the destination, spelled as schemas.Identity.Server.
 	Server string
 	// Describe looks a name up in the destination's catalog; nil means that it is free.

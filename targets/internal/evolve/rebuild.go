@@ -65,7 +65,7 @@ func (d *draft) rebuild(rekeyed bool) {
 	} else {
 		d.run(DropTable{t.Rebuild.Name})
 	}
-	t.Key, t.Rebuild.Shape = key, d.shape.identity().Shape
+	t.Key, t.Rebuild.Shape, t.Rebuild.Complete = key, d.shape.identity().Shape, false
 	for j := range t.Columns {
 		t.Columns[j].Mirrors = ""
 	}
@@ -86,6 +86,19 @@ func (p *Planner) Activate(known []*Table, t *Table, shape Shape) (Plan, error) 
 	d.Table.Incomplete = false
 	if t.Rebuild == nil || shape.continues(t) && shape.Identity.Shape < t.Rebuild.Shape {
 		return d.Plan, nil
+	}
+	if p.SwapsLater {
+		d.Table.Rebuild.Complete = true
+		return d.Plan, nil
+	}
+	return p.Swap(known, d.Table)
+}
+
+// Swap plans the end of a rebuild whose copy is complete. It plans nothing if either table has been lost.
+func (p *Planner) Swap(known []*Table, t *Table) (Plan, error) {
+	d := &draft{Planner: p, Plan: Plan{Table: t.clone()}, known: known}
+	if t.Rebuild.Complete && d.isLost() {
+		return d.Plan, d.err
 	}
 	carried := append(d.keptColumns(), d.addForeignColumns()...)
 	if on := d.commonKey(); len(carried) > 0 && len(on) > 0 {

@@ -24,6 +24,9 @@ func (d *draft) followType(c *Column, i int, rebuild bool) {
 	switch {
 	case rebuild:
 		c.Physical, change.Action = d.store(to), "rebuilt"
+	case to.Kind == schemas.Decimal && to.Size == 0 && d.store(to).Size > 0:
+		// The destination has no decimal without bounds, and its stand-in may not hold what the column does.
+		d.retype(c, d.join(c.Physical, d.store(to)))
 	case schemas.Widens(from, to) && c.Physical == d.store(from):
 		d.retype(c, d.store(to))
 	case c.Physical == d.store(from):

@@ -2,7 +2,8 @@ package evolve
 
 import "segue/schemas"
 
-// Step is one operation for a dialect to run. Steps run in order, in the transaction of the data.
+// Step is one operation for a dialect to run. Steps run in order, in the transaction of the
+// data where DDL has transactions.
 type Step interface{ step() }
 
 // Definition is a physical column.
@@ -19,6 +20,11 @@ type (
 		Table   Name
 		Columns []Definition
 		Key     []string
+	}
+	// AdoptTable readies a table that someone else made for writes to Columns.
+	AdoptTable struct {
+		Table   Name
+		Columns []string
 	}
 	// RenameTable may also move a table to another schema. Views follow the table.
 	RenameTable struct{ Table, To Name }
@@ -78,6 +84,7 @@ type (
 )
 
 func (CreateTable) step()  {}
+func (AdoptTable) step()   {}
 func (RenameTable) step()  {}
 func (DropTable) step()    {}
 func (AddColumn) step()    {}

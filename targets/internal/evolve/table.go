@@ -62,6 +62,8 @@ type Rebuild struct {
 	// Shape asked for the rebuild; an ACTIVATE_VERSION replayed from before it does not end it.
 	Shape  int64    `json:"shape,omitempty"`
 	OldKey []string `json:"old_key,omitempty"`
+	// Complete is set once the copy has ended, if the swap is left for later.
+	Complete bool `json:"complete,omitempty"`
 }
 
 // Column is what the destination remembers of one source column.
@@ -105,7 +107,9 @@ func (t *Table) clone() *Table {
 	c := *t
 	c.Columns, c.Key, c.Retained = slices.Clone(t.Columns), slices.Clone(t.Key), slices.Clone(t.Retained)
 	if t.Rebuild != nil {
-		c.Rebuild = &Rebuild{Name: t.Rebuild.Name, Shape: t.Rebuild.Shape, OldKey: slices.Clone(t.Rebuild.OldKey)}
+		rebuild := *t.Rebuild
+		rebuild.OldKey = slices.Clone(rebuild.OldKey)
+		c.Rebuild = &rebuild
 	}
 	return &c
 }

@@ -52,6 +52,9 @@ func (l *loader) commitState(ctx context.Context, state []byte) error {
 	if err := l.commit(ctx); err != nil {
 		return err
 	}
+	if err := l.swapComplete(ctx); err != nil {
+		return err
+	}
 	_, err := fmt.Fprintf(l.out, "%s\n", state)
 	return err
 }
@@ -70,6 +73,16 @@ func (l *loader) commit(ctx context.Context) error {
 	l.report()
 	l.transaction = transaction{}
 	return nil
+}
+
+// rollBack ends the open transaction, and forgets what it had changed.
+func (l *loader) rollBack(ctx context.Context) (err error) {
+	if _, err := l.Conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+		return fmt.Errorf("roll back: %w", err)
+	}
+	l.transaction = transaction{}
+	l.tables, err = l.control.tables(ctx)
+	return err
 }
 
 func (l *loader) report() {

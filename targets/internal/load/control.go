@@ -35,6 +35,7 @@ var (
 		"column_name text", "from_value text", "to_value text", "risk text", "action text",
 	}, []string{"pipeline", "number"}}
 	rejectedTable = controlTable{"rejected", []string{"pipeline text", "rejected_at timestamptz(6)", "stream text", "line int64", "reason text", "record text"}, nil}
+	journalTable  = controlTable{"journal", []string{"pipeline text", "plan text", "progress text"}, []string{"pipeline"}}
 )
 
 // control is one pipeline's rows in the control tables.
@@ -53,14 +54,14 @@ func readControl(ctx context.Context, d *Destination, pipeline string) (*control
 		return c, err
 	}
 	var format int
-	if err := d.Conn.QueryRowContext(ctx, c.spell(formatTable, "SELECT max(version) FROM @")).Scan(&format); err != nil {
+	if err := d.Conn.QueryRowContext(ctx, c.spell(formatTable, "SELECT coalesce(max(version), 0) FROM @")).Scan(&format); err != nil {
 		return nil, fmt.Errorf("read %s: %w", c.name(formatTable), err)
 	}
 	if format > controlFormat {
 		return nil, protocol.Errorf(protocol.ExitUsage, "the destination's control tables have format %d, and this version of Segue knows format %d", format, controlFormat).
 			WithRemedy("Upgrade Segue.")
 	}
-	c.exists = true
+	c.exists = format > 0
 	return c, nil
 }
 
@@ -98,8 +99,14 @@ func waitForLock(ctx context.Context, d *Destination, name string) error {
 	}
 }
 
+// create ends with the row that says that the tables exist. Where DDL commits by
+// itself, a run that was killed may have left some of them.
 func (c *control) create(ctx context.Context) error {
-	for _, table := range []controlTable{pipelinesTable, tablesTable, historyTable, rejectedTable, formatTable} {
+	tables := []controlTable{pipelinesTable, tablesTable, historyTable, rejectedTable, formatTable}
+	if c.Autocommit != nil {
+		tables = append(tables, journalTable)
+	}
+	for _, table := range tables {
 		step := evolve.CreateTable{Table: c.name(table), Key: table.key}
 		for _, column := range table.columns {
 			name, spelled, _ := strings.Cut(column, " ")
@@ -109,7 +116,7 @@ func (c *control) create(ctx context.Context) error {
 			}
 			step.Columns = append(step.Columns, evolve.Definition{Name: name, Type: c.Types.Store(t, "")})
 		}
-		if err := c.alter(ctx, step); err != nil {
+		if err := c.alter(ctx, step); err != nil && (c.Autocommit == nil || !c.Autocommit.Repeated(err)) {
 			return fmt.Errorf("create %s: %w", step.Table, err)
 		}
 	}
@@ -202,7 +209,7 @@ var errFenced = protocol.Errorf(protocol.ExitLocked, "a later run of this pipeli
 
 // saveState stores state, which may be nil, provided that run is still the latest.
 func (c *control) saveState(ctx context.Context, run int64, state []byte) error {
-	changed, err := c.exec(ctx, pipelinesTable, "UPDATE @ SET state = ?, committed_at = ? WHERE pipeline = ? AND run = ?", nullable(state), now(), c.pipeline, run)
+	changed, err := c.exec(ctx, pipelinesTable, "UPDATE @ SET state = ?, committed_at = ? WHERE pipeline = ? AND run = ?", nullable(state), c.now(), c.pipeline, run)
 	if err == nil && changed == 0 {
 		return errFenced
 	}

@@ -3,8 +3,10 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"time"
 
 	"segue/protocol/command"
 	"segue/targets/internal/evolve"
@@ -43,6 +45,19 @@ type Destination struct {
 	Server string
 	// StoresNUL is set if text may hold U+0000.
 	StoresNUL bool
+	// TimeLayout spells a time in UTC as the server reads it. It is RFC 3339 if empty.
+	TimeLayout string
+	// Autocommit is nil where DDL takes part in the open transaction.
+	Autocommit Autocommit
+}
+
+// Autocommit is what the engine needs of a destination whose DDL commits by itself.
+type Autocommit interface {
+	// Vet refuses, before any of them runs, steps that could not be finished.
+	Vet(ctx context.Context, steps []evolve.Step) error
+	// Repeated reports whether err is how a statement fails that has already taken effect.
+	// Every DDL statement must either fail in that way or do no harm when it runs twice.
+	Repeated(err error) bool
 }
 
 // Session is locks and transactions.
@@ -73,10 +88,10 @@ type Dialect interface {
 
 // Statement is one statement of a step.
 type Statement struct {
-	SQL string
+	SQL string `json:"sql"`
 	// Purpose completes "cannot ...", as in "carry over the view v". If it is
 	// set, a refusal is the user's to decide on.
-	Purpose string
+	Purpose string `json:"purpose,omitempty"`
 }
 
 // Writer moves rows in bulk. No two of the rows have the same key.
@@ -94,6 +109,11 @@ func (d *Destination) quoteTable(name evolve.Name) string {
 		return d.Dialect.Quote(name.Table)
 	}
 	return d.Dialect.Quote(name.Schema) + "." + d.Dialect.Quote(name.Table)
+}
+
+// now is the time as a statement gives it to the server.
+func (d *Destination) now() string {
+	return time.Now().UTC().Truncate(time.Microsecond).Format(cmp.Or(d.TimeLayout, time.RFC3339Nano))
 }
 
 // Query calls scan for each row of a query's result.

@@ -19,6 +19,8 @@ type stream struct {
 	// pending indexes the batch's records that are not yet written.
 	pending []int32
 	binding *binding
+	// discarded is set while spooled messages are applied to a table that a later one has dropped.
+	discarded bool
 }
 
 // source is what the intake knows of a stream name.
@@ -136,7 +138,7 @@ func (in *intake) addRecord(b *batch, s *source, m *protocol.Message) error {
 	case value.IsInstant(row.DeletedAt):
 		e.kind, e.text = deleteEntry, b.keep(row.DeletedAt)
 	default:
-		e.kind, e.text = deleteEntry, b.keep([]byte(now()))
+		e.kind, e.text = deleteEntry, b.keep([]byte(time.Now().UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano)))
 	}
 	b.entries = append(b.entries, e)
 	return nil
@@ -199,6 +201,3 @@ func (s *source) admit(b *batch, fields []schemas.Field) {
 		s.reshape(b, table)
 	}
 }
-
-// now is the time as bookkeeping columns and control tables store it.
-func now() string { return time.Now().UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano) }

@@ -45,6 +45,10 @@ type loader struct {
 	tables  []*evolve.Table
 	// waiting are the streams with pending records.
 	waiting []*stream
+	// spool is used only where DDL commits by itself.
+	spool spool
+	// swapsDue is set while a rebuild may be complete and not yet swapped in.
+	swapsDue bool
 	// atomic is set once the tap is seen to be Segue's, whose rows are committed only at a STATE.
 	atomic bool
 	// unsettled is set while messages have come since the last STATE.
@@ -58,6 +62,7 @@ func (l *loader) load(stop context.Context, input io.Reader) error {
 	if err := l.prepare(ctx, input); err != nil {
 		return err
 	}
+	defer l.spool.close()
 	exchange := l.intake.exchange
 	defer exchange.close()
 	go l.intake.run()
@@ -100,12 +105,16 @@ func (l *loader) prepare(ctx context.Context, input io.Reader) (err error) {
 		describe = l.rehearsal.describe
 	}
 	l.planner = evolve.Planner{
-		Policy: l.settings.SchemaChanges, Drop: l.settings.OnDrop == "drop", Naming: l.Naming, Types: l.Types, Server: l.Server,
+		SwapsLater: l.commitsDDL(),
+		Policy:     l.settings.SchemaChanges, Drop: l.settings.OnDrop == "drop", Naming: l.Naming, Types: l.Types, Server: l.Server,
 		Describe: func(name evolve.Name) (*evolve.Existing, error) { return describe(ctx, name) },
 	}
 	l.folder = folder{hard: l.settings.HardDelete, seed: maphash.MakeSeed()}
-	l.tables, err = l.control.tables(ctx)
-	return err
+	if l.tables, err = l.control.tables(ctx); err != nil {
+		return err
+	}
+	l.swapsDue = l.commitsDDL()
+	return l.swapComplete(ctx)
 }
 
 // loadBatch commits at the batch's last STATE, and at the last one before each
@@ -125,6 +134,11 @@ func (l *loader) loadBatch(ctx context.Context, b *batch) error {
 		}
 		start = stop
 	}
+	if l.commitsDDL() && b.end == nil {
+		if err := l.spool.keep(b); err != nil {
+			return err
+		}
+	}
 	l.bytes += b.size()
 	switch {
 	case b.end == nil:
@@ -137,36 +151,66 @@ func (l *loader) loadBatch(ctx context.Context, b *batch) error {
 		return protocol.Errorf(protocol.ExitFailed, "the input ended without a closing STATE, so the tap must have died").
 			WithRemedy("What came after the last STATE was rolled back. The tap's log says why it stopped.")
 	}
-	return l.commit(ctx)
+	if err := l.commit(ctx); err != nil {
+		return err
+	}
+	return l.swapComplete(ctx)
 }
 
+// loadEntries takes entries of which only the first may be a SCHEMA.
 func (l *loader) loadEntries(ctx context.Context, b *batch, start, stop int) error {
-	commitAt := start + lastState(b.entries[start:stop])
+	if e := b.entries[start]; e.kind == schemaEntry {
+		if !l.atomic && e.stream.shape.Identity != nil {
+			// What came before was not spooled, so it could not be rolled back and written again.
+			if l.commitsDDL() {
+				if err := l.commit(ctx); err != nil {
+					return err
+				}
+			}
+			l.atomic = true
+		}
+		if err := l.take(ctx, b, start, start+1); err != nil {
+			return err
+		}
+		start++
+	}
+	if at := start + lastState(b.entries[start:stop]); at >= start {
+		if err := l.take(ctx, b, start, at); err != nil {
+			return err
+		}
+		if err := l.catchUp(ctx, b, at); err != nil {
+			return err
+		}
+		state := b.bytes(b.entries[at].text)
+		if err := l.commitState(ctx, state); err != nil {
+			return err
+		}
+		l.atomic, start = l.atomic || isSegueState(state), at+1
+		if err := l.spool.restart(start); err != nil {
+			return err
+		}
+	}
+	return l.take(ctx, b, start, stop)
+}
+
+// applyEntries writes entries in the open transaction.
+func (l *loader) applyEntries(ctx context.Context, b *batch, start, stop int) error {
 	for i := start; i < stop; i++ {
 		e, err := &b.entries[i], error(nil)
-		l.unsettled = true
 		switch s := e.stream; e.kind {
 		case upsertEntry, deleteEntry:
-			if s.pending == nil {
-				l.waiting = append(l.waiting, s)
+			if !s.discarded {
+				l.addPending(s, i)
 			}
-			s.pending = append(s.pending, int32(i))
 		case rejectEntry:
 			err = l.reject(ctx, b, e)
 		case schemaEntry:
-			l.atomic = l.atomic || s.shape.Identity != nil
-			err = l.followShape(ctx, s)
+			if err = l.flush(ctx, b); err == nil && !l.spool.deferring {
+				err = l.followShape(ctx, s)
+			}
 		case activateEntry:
-			if err = l.flush(ctx, b); err == nil {
+			if err = l.flush(ctx, b); err == nil && !s.discarded {
 				err = l.activate(ctx, s, e.version)
-			}
-		case stateEntry:
-			if i != commitAt {
-				break
-			}
-			l.atomic = l.atomic || isSegueState(b.bytes(e.text))
-			if err = l.flush(ctx, b); err == nil {
-				err = l.commitState(ctx, b.bytes(e.text))
 			}
 		}
 		if err != nil {

@@ -27,24 +27,58 @@ func (l *loader) followShape(ctx context.Context, s *stream) error {
 				"table", plan.Table.Name.String(), "stream", s.shape.Stream)
 		}
 	}
-	return l.apply(ctx, s, plan)
+	clean := l.opened.IsZero()
+	if err := l.apply(ctx, s, plan); err != nil || !clean || !l.commitsDDL() {
+		return err
+	}
+	// An open transaction would make the next SCHEMA's DDL wait for a STATE.
+	return l.commit(ctx)
 }
 
-// apply runs a plan and records it, in the open transaction.
-func (l *loader) apply(ctx context.Context, s *stream, plan evolve.Plan) error {
-	var changed []*evolve.Table
-	for _, table := range []*evolve.Table{plan.Displaced, plan.Table} {
-		if table != nil && !reflect.DeepEqual(table, l.table(table.Number)) {
-			changed = append(changed, table)
-			l.remember(table)
+// outcome is what the control tables record of a plan.
+type outcome struct {
+	Tables  map[int64]*evolve.Table `json:"tables"`
+	Forget  int64                   `json:"forget,omitempty"`
+	Changes []evolve.Change         `json:"changes"`
+}
+
+func (c *control) record(ctx context.Context, o outcome) error {
+	for number, table := range o.Tables {
+		table.Number = number
+		if err := c.saveTable(ctx, table); err != nil {
+			return err
 		}
 	}
-	l.tables = slices.DeleteFunc(l.tables, func(t *evolve.Table) bool { return t.Number == plan.Forget })
-	if l.rehearsal != nil {
-		return l.rehearsal.print(ctx, plan.Steps)
+	if o.Forget != 0 {
+		if err := c.forgetTable(ctx, o.Forget); err != nil {
+			return err
+		}
 	}
-	if len(changed)+len(plan.Steps) == 0 && plan.Forget == 0 {
+	return c.recordChanges(ctx, o.Changes)
+}
+
+// apply runs a plan and records it, in the open transaction unless its DDL commits by itself.
+func (l *loader) apply(ctx context.Context, s *stream, plan evolve.Plan) error {
+	o := outcome{Tables: map[int64]*evolve.Table{}, Forget: plan.Forget, Changes: plan.Changes}
+	var names []evolve.Name
+	for _, table := range []*evolve.Table{plan.Displaced, plan.Table} {
+		if table == nil || reflect.DeepEqual(table, l.table(table.Number)) {
+			continue
+		}
+		if old := l.table(table.Number); old != nil && table == plan.Table {
+			names = []evolve.Name{old.Name, table.Name}
+		}
+		o.Tables[table.Number] = table
+		l.remember(table)
+	}
+	l.tables = slices.DeleteFunc(l.tables, func(t *evolve.Table) bool { return t.Number == plan.Forget })
+	switch {
+	case l.rehearsal != nil:
+		return l.rehearsal.print(ctx, plan.Steps)
+	case len(o.Tables)+len(plan.Steps) == 0 && plan.Forget == 0:
 		return nil
+	case l.commitsDDL() && len(plan.Steps) > 0:
+		return l.applyApart(ctx, s, journal{Steps: plan.Steps, Outcome: o, Names: names})
 	}
 	if err := l.begin(ctx); err != nil {
 		return err
@@ -54,19 +88,13 @@ func (l *loader) apply(ctx context.Context, s *stream, plan evolve.Plan) error {
 			return fmt.Errorf("%s: %w", s.shape.Stream, err)
 		}
 	}
-	for _, table := range changed {
-		if err := l.saveTable(ctx, table); err != nil {
-			return err
-		}
-	}
-	if plan.Forget != 0 {
-		if err := l.forgetTable(ctx, plan.Forget); err != nil {
-			return err
-		}
-	}
-	l.count(s).SchemaChanges += int64(len(plan.Changes))
-	l.changes = append(l.changes, plan.Changes...)
-	return l.recordChanges(ctx, plan.Changes)
+	l.countChanges(s, plan.Changes)
+	return l.record(ctx, o)
+}
+
+func (l *loader) countChanges(s *stream, changes []evolve.Change) {
+	l.count(s).SchemaChanges += int64(len(changes))
+	l.changes = append(l.changes, changes...)
 }
 
 // position finds a table in l.tables, which is ordered by number.
@@ -91,7 +119,7 @@ func (l *loader) remember(table *evolve.Table) {
 
 func (d *Destination) alter(ctx context.Context, step evolve.Step) error {
 	if check, ok := step.(evolve.CheckKey); ok {
-		return d.checkKey(ctx, check)
+		return d.checkKey(ctx, check, nil)
 	}
 	return d.Session.Alter(ctx, func() error {
 		statements, err := d.Dialect.Statements(ctx, step)
@@ -100,27 +128,41 @@ func (d *Destination) alter(ctx context.Context, step evolve.Step) error {
 		}
 		for _, s := range statements {
 			if _, err := d.Conn.ExecContext(ctx, s.SQL); err != nil {
-				if refusal := d.Dialect.Refusal(err); refusal != "" && s.Purpose != "" {
-					return protocol.Errorf(protocol.ExitDecision, "cannot %s: %s", s.Purpose, refusal).
-						WithRemedy("Nothing was changed. Change or drop what is in the way, and run again.")
-				}
-				return fmt.Errorf("%.200s: %w", s.SQL, err)
+				return d.Explain(s, err, "Nothing was changed.")
 			}
 		}
 		return nil
 	})
 }
 
-func (d *Destination) checkKey(ctx context.Context, check evolve.CheckKey) error {
+// Explain words the failure of a statement. effect says what has been changed so far.
+func (d *Destination) Explain(s Statement, err error, effect string) error {
+	if refusal := d.Dialect.Refusal(err); refusal != "" && s.Purpose != "" {
+		return protocol.Errorf(protocol.ExitDecision, "cannot %s: %s", s.Purpose, refusal).
+			WithRemedy("%s Change or drop what is in the way, and run again.", effect)
+	}
+	return fmt.Errorf("%.200s: %w", s.SQL, err)
+}
+
+// checkKey reads the table as it is before the steps in pending have run.
+func (d *Destination) checkKey(ctx context.Context, check evolve.CheckKey, pending []evolve.Step) error {
 	if len(check.Key) == 0 {
 		return nil
 	}
+	var table evolve.Name
+	present := func(column string) string {
+		if table, column = evolve.Before(pending, check.Table, column); column == "" {
+			return "NULL"
+		}
+		return d.Dialect.Quote(column)
+	}
 	var key []string
 	for _, name := range check.Key {
-		key = append(key, d.Dialect.Quote(name))
+		key = append(key, present(name))
 	}
+	mark := present(evolve.DeletedAt.Name)
 	query := fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NULL GROUP BY %s HAVING count(*) > 1 OR %s IS NULL LIMIT 1",
-		d.quoteTable(check.Table), evolve.DeletedAt.Name, strings.Join(key, ", "), strings.Join(key, " IS NULL OR "))
+		d.quoteTable(table), mark, strings.Join(key, ", "), strings.Join(key, " IS NULL OR "))
 	return Query(ctx, d.Conn, func(*sql.Rows) error {
 		return protocol.Errorf(protocol.ExitDecision, "the key is now (%s), which is NULL or repeated among the rows of %s", strings.Join(check.Key, ", "), check.Table).
 			WithRemedy("Nothing was changed. Mend or delete those rows, or drop the table and load the stream again from its start.")

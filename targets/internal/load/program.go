@@ -98,6 +98,9 @@ func loadInput(ctx context.Context, c call) error {
 		l.rehearsal = &rehearsal{dialect: l.Dialect, out: c.Stdout, imagined: map[evolve.Name]*evolve.Existing{}}
 		return l.load(ctx, input)
 	}
+	if err := l.recoverJournal(ctx); err != nil {
+		return err
+	}
 	if !c.IsSet("run") {
 		if err := l.inTransaction(ctx, func() error { return l.beginRun(ctx) }); err != nil {
 			return err
@@ -113,6 +116,9 @@ func loadInput(ctx context.Context, c call) error {
 }
 
 func begin(ctx context.Context, c call) error {
+	if err := c.control.recoverJournal(ctx); err != nil {
+		return err
+	}
 	var begun protocol.Begun
 	err := c.control.inTransaction(ctx, func() (err error) {
 		if err = c.control.beginRun(ctx); err != nil {

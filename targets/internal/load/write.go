@@ -15,25 +15,57 @@ const sparedVersion = math.MaxInt64
 
 // flush writes the pending records of every stream.
 func (l *loader) flush(ctx context.Context, b *batch) error {
+	defer l.forgetPending()
+	if err := l.fitPending(ctx, b); err != nil || l.rehearsal != nil {
+		return err
+	}
 	for _, s := range l.waiting {
 		if err := l.write(ctx, b, s); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (l *loader) addPending(s *stream, entry int) {
+	if s.pending == nil {
+		l.waiting = append(l.waiting, s)
+	}
+	s.pending = append(s.pending, int32(entry))
+}
+
+func (l *loader) forgetPending() {
+	for _, s := range l.waiting {
 		s.pending = nil
 	}
 	l.waiting = l.waiting[:0]
+}
+
+// fitPending does all the DDL that the pending records need, before any of them is written.
+func (l *loader) fitPending(ctx context.Context, b *batch) error {
+	for _, s := range l.waiting {
+		if err := l.fit(ctx, b, s); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 func (l *loader) write(ctx context.Context, b *batch, s *stream) error {
-	binding, err := l.fit(ctx, b, s)
-	if err != nil || !binding.loadable || l.rehearsal != nil {
+	// Another stream of the same table may have widened it since this one was fitted.
+	if s.binding.table != l.table(s.number) {
+		if err := l.fit(ctx, b, s); err != nil {
+			return err
+		}
+	}
+	if !s.binding.loadable {
+		return nil
+	}
+	err := l.begin(ctx)
+	if err != nil {
 		return err
 	}
-	if err := l.begin(ctx); err != nil {
-		return err
-	}
-	f := &l.folder
+	f, binding := &l.folder, s.binding
 	f.fold(b, binding, s.pending)
 	if len(f.removals) > 0 {
 		err = l.Writer.Delete(ctx, binding.rows(b, f.removals, binding.identifying()), false)
@@ -59,19 +91,19 @@ func (l *loader) write(ctx context.Context, b *batch, s *stream) error {
 }
 
 // fit binds a stream to its table as it is now, and widens the columns that a pending value does not fit.
-func (l *loader) fit(ctx context.Context, b *batch, s *stream) (*binding, error) {
+func (l *loader) fit(ctx context.Context, b *batch, s *stream) error {
 	table := l.table(s.number)
 	if table == nil {
-		return nil, protocol.Errorf(protocol.ExitBadInput, "%s: a RECORD follows the SCHEMA that dropped its table", s.shape.Stream)
+		return protocol.Errorf(protocol.ExitBadInput, "%s: a RECORD follows the SCHEMA that dropped its table", s.shape.Stream)
 	}
 	if s.binding == nil || s.binding.table != table {
 		var err error
 		if s.binding, err = bind(table, s.shape, l.Types); err != nil {
-			return nil, fmt.Errorf("%s: %w", s.shape.Stream, err)
+			return fmt.Errorf("%s: %w", s.shape.Stream, err)
 		}
 		if !s.binding.loadable {
 			if !s.shape.Replays(table) {
-				return nil, protocol.Errorf(protocol.ExitBadInput, "%s: the key %q is not made of the stream's columns", s.shape.Stream, s.shape.Key)
+				return protocol.Errorf(protocol.ExitBadInput, "%s: the key %q is not made of the stream's columns", s.shape.Stream, s.shape.Key)
 			}
 			l.log.Info("skipping replayed records from before a change of key or type; the copy that follows has their rows", "stream", s.shape.Stream)
 		}
@@ -80,12 +112,12 @@ func (l *loader) fit(ctx context.Context, b *batch, s *stream) (*binding, error)
 		if s.binding.loadable && f.widenFor(b, s.pending) {
 			plan := l.planner.Widen(s.binding.table, f.name, f.Physical)
 			if err := l.apply(ctx, s, plan); err != nil {
-				return nil, err
+				return err
 			}
 			s.binding.table = plan.Table
 		}
 	}
-	return s.binding, nil
+	return nil
 }
 
 // activate ends a rebuild, if one is open, and retires the rows of older versions.
@@ -99,6 +131,7 @@ func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
 	} else if table != nil {
 		plan, err := l.planner.Activate(l.tables, table, s.shape)
 		if err == nil {
+			l.swapsDue = l.swapsDue || plan.Table.Rebuild != nil && plan.Table.Rebuild.Complete
 			table, err = plan.Table, l.apply(ctx, s, plan)
 		}
 		if err != nil {
@@ -151,7 +184,7 @@ func (l *loader) retirement(table *evolve.Table, version int64, spare bool) stri
 		// Marking would keep one more copy of the table each time that it is read.
 		return fmt.Sprintf("DELETE FROM %s WHERE %s AND %s", name, older, live)
 	default:
-		return fmt.Sprintf("UPDATE %s SET %s = '%s' WHERE %s AND %s", name, evolve.DeletedAt.Name, now(), older, live)
+		return fmt.Sprintf("UPDATE %s SET %s = '%s' WHERE %s AND %s", name, evolve.DeletedAt.Name, l.now(), older, live)
 	}
 }
 
@@ -163,5 +196,5 @@ func (l *loader) reject(ctx context.Context, b *batch, e *entry) error {
 		return err
 	}
 	l.count(e.stream).Rejected++
-	return l.insert(ctx, rejectedTable, l.pipeline, now(), e.stream.shape.Stream, e.line, string(b.value(e, 0).Bytes), string(b.bytes(e.text)))
+	return l.insert(ctx, rejectedTable, l.pipeline, l.now(), e.stream.shape.Stream, e.line, string(b.value(e, 0).Bytes), string(b.bytes(e.text)))
 }

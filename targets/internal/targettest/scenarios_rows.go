@@ -141,7 +141,7 @@ var valueScenarios = []Scenario{
 		{
 			SQL:   "CREATE VIEW v AS SELECT id, a FROM t; CREATE INDEX by_a ON t (a, id)",
 			Input: []string{Theirs(`"id"`, `"id":{"type":"integer"},"a":{"type":"number"}`), Row(`"id":92233720368547758080,"a":NaN`)},
-			Want:  Want{"SELECT * FROM v ORDER BY id": "9007199254740993|0.10000000000000000000000010; 92233720368547758080|NaN", "history": "widen_type id"},
+			Want:  Want{"SELECT * FROM v ORDER BY id": "9007199254740993|0.10000000000000000000000010; 92233720368547758080|NaN", "SELECT column_name FROM _segue_schema_history WHERE number = 2": "id"},
 		},
 		{SQL: "DROP INDEX by_a"},
 	}},

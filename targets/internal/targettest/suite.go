@@ -20,6 +20,10 @@ type Destination struct {
 	Settings Settings
 	// Tables lists the names of all tables, and Columns those of the columns of the table $1, in order.
 	Tables, Columns string
+	// History, if set, replaces the query of that name.
+	History string
+	// Respell has pairs of what the scenarios say, in SQL or as a result, and what this destination says instead.
+	Respell []string
 }
 
 // Settings are a target's settings.
@@ -84,7 +88,7 @@ func RunScenarios(t *testing.T, d Destination, scenarios []Scenario) {
 
 func (target *Target) play(t *testing.T, base Settings, step Step) {
 	if step.SQL != "" {
-		target.Exec(t, step.SQL)
+		target.Exec(t, target.respell(step.SQL))
 	}
 	if step.Input != nil || step.Args != nil {
 		settings := Settings{}
@@ -93,7 +97,7 @@ func (target *Target) play(t *testing.T, base Settings, step Step) {
 		p := target.Start(t, settings, step.Args...)
 		p.Send(step.Input...)
 		exit, stdout, stderr := p.Finish(t)
-		if exit != step.Exit || !strings.Contains(stderr, step.Stderr) || !strings.Contains(stdout, step.Stdout) {
+		if exit != step.Exit || !strings.Contains(stderr, step.Stderr) || !strings.Contains(stdout, target.respell(step.Stdout)) {
 			t.Errorf("exit %d, want %d\nstdout, want %q in it:\n%s\nstderr, want %q in it:\n%s", exit, step.Exit, step.Stdout, stdout, step.Stderr, stderr)
 		}
 		if step.LastLine != "" && !strings.HasSuffix("\n"+stdout, "\n"+step.LastLine+"\n") {
@@ -103,11 +107,15 @@ func (target *Target) play(t *testing.T, base Settings, step Step) {
 	target.Check(t, step.Want)
 }
 
+func (target *Target) respell(text string) string {
+	return strings.NewReplacer(target.destination.Respell...).Replace(text)
+}
+
 // Check compares the destination with want.
 func (target *Target) Check(t testing.TB, want Want) {
 	t.Helper()
 	for query, rows := range want {
-		if got := target.answer(t, query); got != rows {
+		if got := target.answer(t, query); got != target.respell(rows) {
 			t.Errorf("%s\n got: %s\nwant: %s", query, got, rows)
 		}
 	}
@@ -125,10 +133,10 @@ func (target *Target) answer(t testing.TB, query string) string {
 	case "tables":
 		return strings.Join(slices.Sorted(slices.Values(names("_segue_", target.Rows(t, target.destination.Tables)))), " ")
 	case "history":
-		query = `SELECT "change" || coalesce(' ' || nullif(column_name, ''), '') FROM _segue_schema_history WHERE number > 1 ORDER BY number`
+		query = cmp.Or(target.destination.History, `SELECT "change" || coalesce(' ' || nullif(column_name, ''), '') FROM _segue_schema_history WHERE number > 1 ORDER BY number`)
 	}
 	var lines []string
-	for _, row := range target.Rows(t, query) {
+	for _, row := range target.Rows(t, target.respell(query)) {
 		lines = append(lines, strings.Join(row, "|"))
 	}
 	return cmp.Or(strings.Join(lines, "; "), "none")

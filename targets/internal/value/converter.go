@@ -18,6 +18,14 @@ type Types interface {
 	HoldsSpecial(physical schemas.Type, text []byte) bool
 }
 
+// Limits is implemented by Types that hold less than their Kind, Size and Scale say.
+type Limits interface {
+	// Holds is asked of a value that fits in all other respects, spelled as Convert does.
+	Holds(physical schemas.Type, text []byte) bool
+	// Wider lists physical types that hold all that one does, nearest first. Text follows them.
+	Wider(physical schemas.Type) []schemas.Type
+}
+
 // The most digits that an unbounded decimal is trusted to keep, before and after the point.
 const (
 	maxWholeDigits    = 131072
@@ -33,13 +41,21 @@ type Converter struct {
 }
 
 // AlwaysFits reports whether Fits is true of every value.
-func (c *Converter) AlwaysFits() bool { return c.Physical.Kind == schemas.Text && c.Physical.Size == 0 }
+func (c *Converter) AlwaysFits() bool {
+	_, limited := c.Types.(Limits)
+	return c.Physical.Kind == schemas.Text && c.Physical.Size == 0 && (!limited || c.Physical.Native == "")
+}
 
 // Fits reports whether the physical type holds v exactly.
 func (c *Converter) Fits(v schemas.Value) bool {
 	if v.Token == schemas.NullToken {
 		return true
 	}
+	limits, limited := c.Types.(Limits)
+	return c.fitsKind(v) && (!limited || limits.Holds(c.Physical, c.Convert(v).Bytes))
+}
+
+func (c *Converter) fitsKind(v schemas.Value) bool {
 	switch p := c.Physical; p.Kind {
 	case schemas.Bool:
 		return v.Token == schemas.BoolToken
@@ -89,12 +105,23 @@ func (c *Converter) numberFits(text []byte) bool {
 
 // Widen moves Physical to the nearest type that holds both what it held and v.
 func (c *Converter) Widen(v schemas.Value) {
-	for _, wider := range ladder(c.Physical) {
-		if c.Physical = c.Types.Store(wider, ""); c.Fits(v) {
+	for _, wider := range c.wider() {
+		if c.Physical = wider; c.Fits(v) {
 			return
 		}
 	}
 	c.Physical = c.Types.Store(schemas.Type{Kind: schemas.Text}, "")
+}
+
+func (c *Converter) wider() []schemas.Type {
+	if limits, limited := c.Types.(Limits); limited {
+		return limits.Wider(c.Physical)
+	}
+	types := ladder(c.Physical)
+	for i, t := range types {
+		types[i] = c.Types.Store(t, "")
+	}
+	return types
 }
 
 // ladder lists the types between t and text, nearest first.

@@ -80,6 +80,43 @@ func (n *number) appendInteger(dst []byte) []byte {
 	return dst
 }
 
+// AppendPlain spells a finite number with no exponent, and no zeros that it does not need.
+func AppendPlain(dst, text []byte) []byte {
+	n, _ := parseNumber(text)
+	if n.negative {
+		dst = append(dst, '-')
+	}
+	if n.before() == 0 {
+		dst = append(dst, '0')
+	}
+	for i := min(n.first, n.point); i < max(n.end, n.point); i++ {
+		if i == n.point {
+			dst = append(dst, '.')
+		}
+		if i < 0 {
+			dst = append(dst, '0')
+		} else {
+			dst = append(dst, n.digit(i))
+		}
+	}
+	return dst
+}
+
+// SurvivesDouble reports whether a number comes back from a double unchanged, even
+// by way of a parser that takes its digits as an integer and scales that once.
+func SurvivesDouble(text []byte) bool {
+	n, ok := parseNumber(text)
+	written := len(n.whole) + len(n.fraction)
+	if !ok || written-n.first > 16 || n.point-written > 22 || written-n.point > 22 {
+		return false
+	}
+	var significand uint64
+	for i := n.first; i < written; i++ {
+		significand = 10*significand + uint64(n.digit(i)-'0')
+	}
+	return significand < 1e15 || significand < 1<<53 && fitsFloat(text, 64, true)
+}
+
 // appendCanonical gives equal numbers equal bytes.
 func (n *number) appendCanonical(dst []byte) []byte {
 	if n.negative {
