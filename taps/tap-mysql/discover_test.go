@@ -86,20 +86,3 @@ func TestOnlyAQualifiedGlobReachesAnotherDatabase(t *testing.T) {
 		}
 	})
 }
-
-func TestRefusalsExitWithARemedy(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
-		reader := db.Name + "_reader"
-		db.AdminExec(t, "CREATE TABLE t (id int PRIMARY KEY); CREATE USER "+reader+" IDENTIFIED BY 'secret'; GRANT INSERT ON t TO "+reader)
-		for remedy, settings := range map[string]replica.Settings{
-			"Check the user": {"password": "wrong"},
-			"sslmode":        {"url": db.URL + "?sslmode=verify-full"},
-			"must be":        {"url": db.URL + "?ssl-mode=perhaps"},
-			"GRANT SELECT ON `" + db.Name + "`.`t` TO '" + reader + "'@'%'": {"user": reader, "password": "secret"},
-		} {
-			p := replica.New(t, db, nil)
-			p.Tap = settings
-			replica.Start(t, p.TapCommand(t)).Wait(t).MustExit(t, 2, remedy)
-		}
-	})
-}

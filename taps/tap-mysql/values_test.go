@@ -57,6 +57,9 @@ var commonSamples = []sample{
 	{"datetime", []string{"'1969-12-31 23:59:59'", `"1969-12-31T23:59:59"`}},
 	{"datetime(3)", []string{"'2024-03-10 02:30:00.01'", `"2024-03-10T02:30:00.010"`, "'2024-01-01'", `"2024-01-01T00:00:00.000"`}},
 	{"timestamp(6) NULL", []string{"'2038-01-19 03:14:07.999999'", `"2038-01-19T03:14:07.999999Z"`, "'1970-01-01 00:00:01'", `"1970-01-01T00:00:01.000000Z"`}},
+	{"date", []string{"'0000-00-00'", `"0000-00-00"`, "'2020-00-15'", `"2020-00-15"`, "'2021-02-31'", `"2021-02-31"`}},
+	{"datetime(2)", []string{"'0000-00-00'", `"0000-00-00T00:00:00.00"`, "'2020-05-00 01:02:03.5'", `"2020-05-00T01:02:03.50"`}},
+	{"timestamp(1) NULL", []string{"'0000-00-00'", `"0000-00-00T00:00:00.0Z"`}},
 	{"time", []string{"'-838:59:59'", `"-838:59:59"`, "'24:00:00'", `"24:00:00"`}},
 	{"time(1)", []string{"'-00:00:00.1'", `"-00:00:00.1"`, "'00:00:00'", `"00:00:00.0"`, "'-00:00:01'", `"-00:00:01.0"`}},
 	{"time(4)", []string{"'-700:00:00.0001'", `"-700:00:00.0001"`}},
@@ -102,13 +105,6 @@ var ownSamples = map[string][]sample{
 		{"inet6", []string{"'2001:db8::'", `"2001:db8::"`, "'::ffff:1.2.3.4'", `"::ffff:1.2.3.4"`, "'1:0:2:3:4:5:6:7'", `"1::2:3:4:5:6:7"`}},
 		{"inet6", []string{"'::'", `"::"`, "'::1'", `"::1"`, "'::102:304'", `"::1.2.3.4"`, "'1:0:0:2:0:0:3:4'", `"1::2:0:0:3:4"`, "'1:2:3:4:5:6:7:f'", `"1:2:3:4:5:6:7:f"`}},
 	},
-}
-
-// zeroDates are kept apart, since a destination may have no such values.
-var zeroDates = []sample{
-	{"date", []string{"'0000-00-00'", `"0000-00-00"`, "'2020-00-15'", `"2020-00-15"`, "'2021-02-31'", `"2021-02-31"`}},
-	{"datetime(2)", []string{"'0000-00-00'", `"0000-00-00T00:00:00.00"`, "'2020-05-00 01:02:03.5'", `"2020-05-00T01:02:03.50"`}},
-	{"timestamp(1) NULL", []string{"'0000-00-00'", `"0000-00-00T00:00:00.0Z"`}},
 }
 
 const (
@@ -220,7 +216,7 @@ func TestCopyAndLogSpellEveryTypeAlikeWithFullMetadata(t *testing.T) {
 }
 
 func checkSpellings(t *testing.T, db *servers.Database) {
-	samples := slices.Concat(samplesFor(t, db), zeroDates)
+	samples := samplesFor(t, db)
 	p := tapOnly(t, db, "LOG_BASED", createSamples("t", samples)+insertSamples("t", samples, 0))
 	copied, _ := tapRun(t, p)
 	db.Exec(t, insertSamples("t", samples, sampleRows))
