@@ -17,7 +17,9 @@ func TestSQLiteScenarios(t *testing.T) {
 			INSERT INTO t VALUES
 				(1, 1, 9e999, 9007199254740993, 'a', x'', '2026-01-31 08:00:00', 1, 1),
 				(2, 'n/a', -9e999, 0.5, CAST(x'fffe' AS TEXT), x'00ff', '2026-01-31T08:00:00.500+02:00', 2, 'one'),
-				(3, 2.5, 5e-324, 1e300, '', NULL, 'never', NULL, x'01')`}},
+				(3, 2.5, 5e-324, 1e300, '', NULL, 'never', NULL, x'01')`,
+			// MySQL's numbers hold neither infinity nor 1e300 in full.
+			WantInto: map[string]taptest.Want{"mysql": {Changes: []string{"t widen_type n", "t widen_type r"}}}}},
 	}, taptest.Scenario{
 		Name: "a declared decimal stays a number",
 		Ways: full,

@@ -3,11 +3,14 @@ package replica
 import (
 	"regexp"
 	"strings"
+
+	"segue/tests/servers"
 )
 
 var mysql = kind{
-	system:      "mysql",
-	takesSchema: true,
+	system:          "mysql",
+	openDestination: servers.MySQL,
+	takesSchema:     true,
 	tables: `SELECT table_schema, table_name FROM information_schema.tables
 		WHERE table_schema LIKE CONCAT(DATABASE(), '%') ORDER BY 1, 2`,
 	columns: `SELECT column_name, column_type FROM information_schema.columns
@@ -40,7 +43,7 @@ var mysql = kind{
 
 var (
 	mysqlTypeName = regexp.MustCompile(`^\w+`)
-	mysqlBytes    = regexp.MustCompile(`(binary|blob|geometry|point|linestring|polygon|collection)$`)
+	mysqlBytes    = regexp.MustCompile(`(binary|blob|vector|geometry|point|linestring|polygon|collection)$`)
 )
 
 // mariadb is served by MySQL's target, so suites that run into every destination leave it out.

@@ -42,6 +42,9 @@ func (r *player) play(t *testing.T, scenario Scenario) {
 		case ids && r.source.LogsDDL && step.WantByDDL != nil:
 			want = *step.WantByDDL
 		}
+		if own, ok := step.WantInto[p.Destination.Kind]; ok {
+			want = own
+		}
 		r.apply(t, step)
 		maps.Copy(p.Ignore, want.Ignore)
 		if r.way.follows {

@@ -42,6 +42,8 @@ type Step struct {
 	WantByName *Want
 	// WantByDDL replaces Want for a source that follows the DDL in its log.
 	WantByDDL *Want
+	// WantInto replaces all of those for a kind of destination.
+	WantInto map[string]Want
 }
 
 // Want is the outcome of a step. Its zero value asks for equal tables, with no schema change and no re-copy.
