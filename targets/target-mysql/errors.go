@@ -38,8 +38,8 @@ var repeatedCodes = []uint16{
 	1826, 3821, 3822, 3940, // constraint
 }
 
-// transientCodes say that the server was stopped, full or read-only, or that the statement was interrupted.
-var transientCodes = []uint16{1021, 1030, 1037, 1041, 1053, 1114, 1290, 1317, 1836, 1927, 1969, 3024, codeLockTimeout, codeDeadlock}
+// transientCodes say that the server was stopped, full or read-only, or that the statement was cut off.
+var transientCodes = []uint16{1021, 1030, 1037, 1041, 1053, 1114, 1158, 1159, 1160, 1161, 1290, 1317, 1836, 1927, 1969, 3024, codeLockTimeout, codeDeadlock}
 
 // localRefusedCodes say that LOAD DATA LOCAL is not allowed.
 var localRefusedCodes = []uint16{1148, 3948, 4166}

@@ -15,7 +15,12 @@ import (
 
 func (d *dialect) renameTable(ctx context.Context, step evolve.RenameTable) ([]load.Statement, error) {
 	luggage, err := d.followers(ctx, step)
-	rename := stdsql.Statementf("RENAME TABLE %s TO %s", quoteTable(step.Table), quoteTable(step.To))
+	// Run twice, this must complain of the new name or of nothing. MariaDB would complain of the old one.
+	condition := ""
+	if d.mariadb {
+		condition = "IF EXISTS "
+	}
+	rename := stdsql.Statementf("RENAME TABLE %s%s TO %s", condition, quoteTable(step.Table), quoteTable(step.To))
 	rename.Purpose = "rename " + step.Table.String()
 	return luggage.Around(rename), err
 }

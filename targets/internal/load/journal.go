@@ -121,7 +121,7 @@ func (c *control) runJournal(ctx context.Context, j *journal) error {
 			return err
 		}
 		if err := c.Session.Alter(ctx, func() error { return c.runNext(ctx, p, inDoubt) }); err != nil {
-			return c.giveUp(ctx, j, err)
+			return c.giveUp(ctx, j, inDoubt, err)
 		}
 	}
 }
@@ -147,12 +147,15 @@ func (c *control) runNext(ctx context.Context, p *progress, inDoubt bool) error 
 
 // giveUp withdraws a plan whose first statement was refused, so that the user is
 // free to choose another. Any other stays, for the next run to finish.
-func (c *control) giveUp(ctx context.Context, j *journal, err error) error {
+func (c *control) giveUp(ctx context.Context, j *journal, inDoubt bool, err error) error {
 	p := j.progress
 	const halfMade = "The change is half made, and the next run will finish it."
 	switch {
 	case !p.Failed:
 		return fmt.Errorf("%.200s: %w", p.Statements[0].SQL, err)
+	case inDoubt:
+		// This refusal does not show that the statement had no effect the first time.
+		return c.Explain(p.Statements[0], err, halfMade)
 	case p.Changed:
 		return errors.Join(c.Explain(p.Statements[0], err, halfMade), c.saveProgress(ctx, p))
 	default:
