@@ -60,13 +60,20 @@ func (m *Moment) readFraction(b []byte) []byte {
 	if len(b) < 2 || b[0] != '.' || !isDigit(b[1]) {
 		return b
 	}
-	i := 1
-	for unit := 100_000_000; i < len(b) && isDigit(b[i]); i, unit = i+1, unit/10 {
+	const places = 9
+	i, nanos := 1, 0
+	for ; i < len(b) && isDigit(b[i]); i++ {
+		if i <= places {
+			nanos = 10*nanos + int(b[i]-'0')
+		}
 		if b[i] != '0' {
-			m.Nanos += int(b[i]-'0') * unit
 			m.FractionDigits = i
 		}
 	}
+	for range places + 1 - i {
+		nanos *= 10
+	}
+	m.Nanos = nanos
 	return b[i:]
 }
 

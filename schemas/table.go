@@ -33,6 +33,9 @@ type Identity struct {
 	Dropped bool `json:"dropped,omitempty"`
 	// VersionReason is why the version last rose: ReasonCopy or ReasonTruncate.
 	VersionReason string `json:"version_reason,omitempty"`
+	// Distinct, if not 0, is the stream's version, and promises that until its next
+	// SCHEMA no record is a delete or has the key of another.
+	Distinct int64 `json:"distinct,omitempty"`
 }
 
 // Why a stream's version rose.

@@ -15,7 +15,7 @@ import (
 )
 
 func (s *source) Boundary(ctx context.Context, scan capture.Scan, n int) (bound capture.Bound, err error) {
-	_, err = s.query(ctx, scan, func(t sqlscan.Table) string { return t.Boundary(scan, n) }, func(row capture.Row) error {
+	_, err = s.query(ctx, scan, func(t sqlscan.Table) string { return t.Boundary(scan, n) }, nil, func(row capture.Row) error {
 		for _, value := range row {
 			bound = append(bound, string(value))
 		}
@@ -25,7 +25,8 @@ func (s *source) Boundary(ctx context.Context, scan capture.Scan, n int) (bound 
 }
 
 func (s *source) Read(ctx context.Context, scan capture.Scan, emit func(capture.Row) error) (string, error) {
-	seen, err := s.query(ctx, scan, func(t sqlscan.Table) string { return t.Select(scan) }, emit)
+	formats, emit := timestampsInBinary(scan, emit)
+	seen, err := s.query(ctx, scan, func(t sqlscan.Table) string { return t.Select(scan) }, formats, emit)
 	if !scan.Exact {
 		return "", err
 	}
@@ -45,7 +46,7 @@ func (s *source) Watermark(ctx context.Context, table *capture.Table, column int
 				WHERE datname = current_database() AND backend_type = 'client backend'))
 			FROM %[1]s AS t (highest)`, highest, cast)
 	}
-	_, err = s.query(ctx, capture.Scan{Table: table, Columns: []int{column}}, statement, func(row capture.Row) error {
+	_, err = s.query(ctx, capture.Scan{Table: table, Columns: []int{column}}, statement, nil, func(row capture.Row) error {
 		value = slices.Clone(row[0])
 		return nil
 	})
@@ -54,7 +55,8 @@ func (s *source) Watermark(ctx context.Context, table *capture.Table, column int
 
 // query runs a statement on the scan's table. It locks the table before taking
 // its snapshot, and then checks that the table is still the one described.
-func (s *source) query(ctx context.Context, scan capture.Scan, statement func(sqlscan.Table) string, emit func(capture.Row) error) (seen snapshot, err error) {
+func (s *source) query(ctx context.Context, scan capture.Scan, statement func(sqlscan.Table) string,
+	formats []int16, emit func(capture.Row) error) (seen snapshot, err error) {
 	expected := s.known(oidOf(scan.Table))
 	if expected == nil {
 		return seen, capture.ErrChanged
@@ -73,7 +75,7 @@ func (s *source) query(ctx context.Context, scan capture.Scan, statement func(sq
 			return capture.ErrChanged
 		}
 		seen = found[0].seen
-		return stream(ctx, tx, statement(found[0].spelling(scan.Table)), func(row capture.Row) error {
+		return stream(ctx, tx, statement(found[0].spelling(scan.Table)), formats, func(row capture.Row) error {
 			started = true
 			return emit(row)
 		})
@@ -103,10 +105,10 @@ func (s *source) changedOr(ctx context.Context, expected *relation, cause error)
 	return errors.Join(cause, err)
 }
 
-// stream passes on rows in text form, straight from the connection's buffer.
-func stream(ctx context.Context, tx pgx.Tx, statement string, emit func(capture.Row) error) error {
+// stream passes on rows straight from the connection's buffer, as text unless formats says otherwise.
+func stream(ctx context.Context, tx pgx.Tx, statement string, formats []int16, emit func(capture.Row) error) error {
 	conn := tx.Conn().PgConn()
-	result := conn.ExecParams(ctx, statement, nil, nil, nil, nil)
+	result := conn.ExecParams(ctx, statement, nil, nil, nil, formats)
 	for result.NextRow() {
 		if err := emit(result.Values()); err != nil {
 			// Closing the result would read all the remaining rows.

@@ -2,11 +2,8 @@ package main
 
 import (
 	"encoding/binary"
-	"io"
-	"math"
 
 	"github.com/go-faster/jx"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"segue/schemas"
 	"segue/targets/internal/load"
@@ -71,69 +68,35 @@ func appendArray(dst []byte, decoder *jx.Decoder, delimiter byte) ([]byte, error
 	return append(dst, '}'), err
 }
 
-// appendColumn appends one column of rows as a text[] in the binary format, which needs no escaping.
-func appendColumn(dst []byte, rows *load.Rows, column int) []byte {
+// appendColumn appends one column of rows as an array in the binary format, and returns
+// the array's type: the column's own if all its values have a binary form, or else text[].
+func appendColumn(dst []byte, rows *load.Rows, column int) ([]byte, uint32) {
+	t := rows.Columns[column].Type
+	if form := binaryFormOf(t); form.append != nil {
+		if array, ok := appendElements(dst, rows, column, form); ok {
+			return array, form.arrayOID
+		}
+	}
+	asText := binaryForms[schemas.Text]
+	if needsRespelling(t) {
+		// An array that came as a literal is no JSON, so appendInput leaves it as it is.
+		asText.append = func(dst, text []byte) ([]byte, bool) {
+			return appendInput(dst, schemas.Value{Token: schemas.JSONToken, Bytes: text}, t), true
+		}
+	}
+	dst, _ = appendElements(dst, rows, column, asText)
+	return dst, asText.arrayOID
+}
+
+func appendElements(dst []byte, rows *load.Rows, column int, form binaryForm) (_ []byte, ok bool) {
 	const dimensions, mayHoldNULL, lowerBound = 1, 1, 1
-	for _, field := range [...]uint32{dimensions, mayHoldNULL, pgtype.TextOID, uint32(rows.Len()), lowerBound} {
+	for _, field := range [...]uint32{dimensions, mayHoldNULL, form.oid, uint32(rows.Len()), lowerBound} {
 		dst = binary.BigEndian.AppendUint32(dst, field)
 	}
 	for row := range rows.Len() {
-		dst = binary.BigEndian.AppendUint32(dst, math.MaxUint32) // the length of NULL
-		if v, start := rows.Value(row, column), len(dst); v.Token != schemas.NullToken {
-			dst = appendInput(dst, v, rows.Columns[column].Type)
-			binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+		if dst, ok = appendField(dst, rows.Value(row, column), form.append); !ok {
+			return dst, false
 		}
 	}
-	return dst
-}
-
-// copyStream is rows in COPY's text format, encoded as they are read so that the server works meanwhile.
-type copyStream struct {
-	rows *load.Rows
-	next int
-	// buffer[sent:] is encoded and not yet read.
-	buffer, scratch []byte
-	sent            int
-}
-
-func (s *copyStream) Read(p []byte) (int, error) {
-	if s.sent == len(s.buffer) {
-		s.buffer, s.sent = s.buffer[:0], 0
-		for ; s.next < s.rows.Len() && len(s.buffer) < len(p)*3/4+1; s.next++ {
-			s.appendRow()
-		}
-		if len(s.buffer) == 0 {
-			return 0, io.EOF
-		}
-	}
-	n := copy(p, s.buffer[s.sent:])
-	s.sent += n
-	return n, nil
-}
-
-var copyEscapes = [256]byte{'\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
-
-func (s *copyStream) appendRow() {
-	dst := s.buffer
-	for column := range s.rows.Columns {
-		v := s.rows.Value(s.next, column)
-		if v.Token == schemas.NullToken {
-			dst = append(dst, "\\N\t"...)
-			continue
-		}
-		text := v.Bytes
-		if t := &s.rows.Columns[column].Type; needsRespelling(*t) {
-			s.scratch = appendInput(s.scratch[:0], v, *t)
-			text = s.scratch
-		}
-		start := 0
-		for i, c := range text {
-			if escape := copyEscapes[c]; escape != 0 {
-				dst, start = append(append(dst, text[start:i]...), '\\', escape), i+1
-			}
-		}
-		dst = append(append(dst, text[start:]...), '\t')
-	}
-	dst[len(dst)-1] = '\n'
-	s.buffer = dst
+	return dst, true
 }

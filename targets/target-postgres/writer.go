@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -88,27 +87,18 @@ func unnest(rows *load.Rows) string {
 }
 
 func (w *writer) exec(ctx context.Context, statement string, rows *load.Rows) error {
-	ends := make([]int, len(rows.Columns))
+	ends, oids := make([]int, len(rows.Columns)), make([]uint32, len(rows.Columns))
 	w.arrays = w.arrays[:0]
 	for column := range ends {
-		w.arrays = appendColumn(w.arrays, rows, column)
+		w.arrays, oids[column] = appendColumn(w.arrays, rows, column)
 		ends[column] = len(w.arrays)
 	}
 	parameters, start := make([][]byte, len(ends)), 0
 	for column, end := range ends {
 		parameters[column], start = w.arrays[start:end], end
 	}
-	oids := slices.Repeat([]uint32{pgtype.TextArrayOID}, len(ends))
 	return w.raw(func(conn *pgconn.PgConn) error {
 		_, err := conn.ExecParams(ctx, statement, parameters, oids, []int16{pgtype.BinaryFormatCode}, nil).Close()
-		return err
-	})
-}
-
-func (w *writer) copy(ctx context.Context, rows *load.Rows) error {
-	w.stream = copyStream{rows: rows, buffer: w.stream.buffer[:0], scratch: w.stream.scratch}
-	return w.raw(func(conn *pgconn.PgConn) error {
-		_, err := conn.CopyFrom(ctx, &w.stream, fmt.Sprintf("COPY %s (%s) FROM STDIN", stdsql.Table(rows.Table), stdsql.List(stdsql.Names(rows))))
 		return err
 	})
 }

@@ -71,7 +71,8 @@ func (s *session) connect(ctx context.Context, path string, readOnly bool) (err 
 		return err
 	}
 	// WAL lets others read during a long load. FULL makes a commit durable before its STATE is printed.
-	pragmas := "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768; PRAGMA foreign_keys = OFF"
+	// Large pages, which only a new file can get, mean fewer writes and page splits.
+	pragmas := "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768; PRAGMA foreign_keys = OFF"
 	if readOnly {
 		pragmas = "PRAGMA query_only = ON"
 	}

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/hex"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"segue/schemas"
@@ -75,24 +73,6 @@ func parseTypeName(declared string) schemas.Type {
 		return schemas.Type{Kind: schemas.Bool}
 	default:
 		return schemas.Type{Kind: schemas.Float64}
-	}
-}
-
-// argument returns a value as the driver binds it.
-func argument(v schemas.Value, t schemas.Type) (any, error) {
-	switch {
-	case v.Token == schemas.NullToken:
-		return nil, nil
-	case t.Kind == schemas.Bool:
-		return v.Bytes[0] == 't', nil
-	case t.Kind == schemas.Int64:
-		return strconv.ParseInt(string(v.Bytes), 10, 64)
-	case t.Kind == schemas.Float64 && string(v.Bytes) != "NaN":
-		return strconv.ParseFloat(string(v.Bytes), 64)
-	case t.Kind == schemas.Bytes:
-		return hex.AppendDecode([]byte{}, v.Bytes)
-	default:
-		return string(v.Bytes), nil
 	}
 }
 

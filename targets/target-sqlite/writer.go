@@ -3,11 +3,10 @@ package main
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"errors"
 	"fmt"
 	"strings"
 
+	"segue/schemas"
 	"segue/targets/internal/evolve"
 	"segue/targets/internal/load"
 	"segue/targets/internal/stdsql"
@@ -56,25 +55,23 @@ func values(rows *load.Rows) string {
 	return "VALUES (?" + strings.Repeat(", ?", len(rows.Columns)-1) + ")"
 }
 
-// each goes straight to the driver, because database/sql would copy and convert every argument again.
-func (w *writer) each(ctx context.Context, statement string, rows *load.Rows) error {
-	return w.conn.Raw(func(conn any) (err error) {
-		prepared, err := conn.(driver.Conn).Prepare(statement)
+// each runs a statement once for each row.
+func (w *writer) each(ctx context.Context, sql string, rows *load.Rows) error {
+	values, kinds := make([]schemas.Value, len(rows.Columns)), make([]schemas.Kind, len(rows.Columns))
+	for i, column := range rows.Columns {
+		kinds[i] = column.Type.Kind
+	}
+	return w.conn.Raw(func(conn any) error {
+		prepared, err := prepare(conn, sql)
 		if err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, prepared.Close()) }()
-		// A context that can be cancelled costs the driver a goroutine for each row.
-		uninterrupted, exec := context.WithoutCancel(ctx), prepared.(driver.StmtExecContext)
-		arguments := make([]driver.NamedValue, len(rows.Columns))
+		defer prepared.close()
 		for row := range rows.Len() {
-			for i := range arguments {
-				arguments[i].Ordinal = i + 1
-				if arguments[i].Value, err = argument(rows.Value(row, i), rows.Columns[i].Type); err != nil {
-					return fmt.Errorf("column %s: %w", rows.Columns[i].Name, err)
-				}
+			for i := range values {
+				values[i] = rows.Value(row, i)
 			}
-			if _, err := exec.ExecContext(uninterrupted, arguments); err != nil {
+			if err := prepared.run(values, kinds); err != nil {
 				return err
 			}
 		}

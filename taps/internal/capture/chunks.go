@@ -34,6 +34,8 @@ type chunkedTable struct {
 	// finished is set when the round takes no more chunks from the table.
 	finished bool
 	reported time.Time
+	// repeats is set when a chunk failed after some of its rows.
+	repeats bool
 }
 
 // readChunks reads unfinished ranges in parallel, starting none after the deadline.
@@ -61,7 +63,13 @@ func (e *engine) readChunks(ctx context.Context, deadline time.Time) error {
 	for range e.settings.Readers() {
 		group.Go(func() error { return queue.work(ctx) })
 	}
-	return group.Wait()
+	err := group.Wait()
+	for _, table := range queue.tables {
+		if table.repeats {
+			table.endDistinct()
+		}
+	}
+	return err
 }
 
 func (q *chunkQueue) work(ctx context.Context) error {
@@ -157,6 +165,7 @@ func (q *chunkQueue) read(ctx context.Context, table *chunkedTable, scan Scan, b
 	defer table.mu.Unlock()
 	if err != nil {
 		table.Pass.Ranges = append(table.Pass.Ranges, scan.Range)
+		table.repeats = table.repeats || rows > 0
 		return err
 	}
 	table.Pass.Snapshot = snapshot

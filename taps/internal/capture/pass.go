@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"segue/protocol"
@@ -19,6 +20,9 @@ const (
 
 // maxCopies keeps a bounded run from copying for ever a table that the log cannot follow.
 const maxCopies = 20
+
+// largeTableRows is the size from which a target gains by building a key after the copy.
+const largeTableRows = 10_000
 
 // never is later than any run.
 var never = time.Unix(1<<40, 0)
@@ -82,6 +86,9 @@ func (e *engine) startPass(ctx context.Context, s *Stream) error {
 	default:
 		e.logger.Info("copying again", "stream", s.Stream, "reason", s.Stale)
 	}
+	// Only our own target is told, since others take any new SCHEMA for a new table. A key from the settings may repeat.
+	s.distinct = e.exactlyOnce && s.Stale == firstCopy && len(s.Key) > 0 && slices.Equal(s.Key, sourceKey(s.Source)) &&
+		(s.estimate == 0 || s.estimate >= largeTableRows)
 	s.Stale, s.Pass, s.passStarted, e.dirty = "", next, time.Now(), true
 	if next.Since != "" {
 		return s.announce()
@@ -130,6 +137,7 @@ func (e *engine) finishPasses() error {
 		}
 		if s.Pass.Since == "" {
 			s.VersionReason = schemas.ReasonCopy
+			s.endDistinct()
 			if err := s.announce(); err != nil {
 				return err
 			}

@@ -63,8 +63,9 @@ func specialTest(kind schemas.Kind) func([]byte) bool {
 		return func(wire []byte) bool { return bytes.HasPrefix(wire, []byte(`"24`)) }
 	case kind.IsTemporal() && kind != schemas.Duration:
 		return func(wire []byte) bool {
-			_, ordinary := schemas.ParseMoment(wire[1 : len(wire)-1])
-			return !ordinary
+			// The time of day is always ordinary, but an era may follow it.
+			_, ordinary := schemas.ParseMoment(wire[1:min(len(wire), 1+len(time.DateOnly))])
+			return !ordinary || wire[len(wire)-2] == 'C'
 		}
 	default:
 		return nil

@@ -92,7 +92,7 @@ func (k *Sink) Apply(ctx context.Context, s *Stream, change Change) error {
 	if k.alreadySent(s) {
 		return nil
 	}
-	if s.encoder == nil {
+	if s.endDistinct(); s.encoder == nil {
 		if err := s.announce(); err != nil {
 			return err
 		}
@@ -174,6 +174,7 @@ func (k *Sink) Truncate(ctx context.Context, s *Stream) error {
 	if err := k.engine.completeRows(ctx, s); err != nil {
 		return err
 	}
+	s.endDistinct()
 	if err := s.raiseVersion(schemas.ReasonTruncate); err != nil {
 		return err
 	}

@@ -29,7 +29,9 @@ type Stream struct {
 	nextPass    time.Time
 	passStarted time.Time
 	// copies counts those that this run has started.
-	copies   int
+	copies int
+	// distinct is set while the version has had only chunks, each sent once.
+	distinct bool
 	obstacle string
 	changes  changeTracker
 
@@ -49,6 +51,7 @@ func (s *Stream) Recopy(reason string) {
 		return
 	}
 	s.Stale, s.Pass = reason, nil
+	s.endDistinct()
 	s.changes.forgetIncomplete()
 	s.engine.dirty = true
 }
@@ -104,6 +107,9 @@ func (s *Stream) wireTable() *schemas.Table {
 		Schema: s.Source.Schema, Table: s.Source.Name,
 		ForeignKeys: s.Source.ForeignKeys, VersionReason: s.VersionReason,
 	}}
+	if s.distinct {
+		table.Identity.Distinct = s.Version
+	}
 	for _, i := range s.sentColumns() {
 		column := s.Source.Columns[i]
 		column.Special = slices.Contains(s.Special, column.ID)
@@ -144,6 +150,13 @@ func (s *Stream) allowSpecial(sourceID string) error {
 	}
 	s.Special = append(s.Special, sourceID)
 	return s.writeSchema()
+}
+
+// endDistinct withdraws the promise of distinct keys. The next record brings a SCHEMA that says so.
+func (s *Stream) endDistinct() {
+	if s.distinct {
+		s.distinct, s.encoder = false, nil
+	}
 }
 
 // raiseVersion starts a version that is higher than any that a lost state held.

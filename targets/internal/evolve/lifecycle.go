@@ -45,8 +45,25 @@ func (d *draft) create() {
 		t.Columns = append(t.Columns, c)
 	}
 	t.Key = d.wantedKey()
-	d.run(d.createStep(t.Name))
+	step := d.createStep(t.Name)
+	d.Created = true
+	if d.KeyLater = d.DefersKeys && d.shape.identity().Distinct != 0; d.KeyLater {
+		step.Key = nil
+	}
+	d.run(step)
 	d.note(Change{Change: "create_table", Risk: Green, Action: "created"})
+}
+
+// addDeferredKey goes by the catalog, so it also finishes for a run that was killed.
+func (d *draft) addDeferredKey() {
+	t := d.Table
+	if !d.DefersKeys || len(t.Key) == 0 || t.Rebuild != nil {
+		return
+	}
+	existing := d.describe(t.Name)
+	if existing != nil && len(existing.Key) == 0 && !slices.ContainsFunc(t.Key, func(name string) bool { return existing.column(name) == nil }) {
+		d.run(AddKey{t.Name, slices.Clone(t.Key)})
+	}
 }
 
 func (d *draft) createStep(name Name) CreateTable {

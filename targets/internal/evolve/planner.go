@@ -30,6 +30,8 @@ type Planner struct {
 	SwapsLater bool
 	Naming     Naming
 	Types      value.Types
+	// DefersKeys is set where a key is quicker to build after the rows than with them.
+	DefersKeys bool
 	// Server is the destination, spelled as schemas.Identity.Server.
 	Server string
 	// Describe looks a name up in the destination's catalog; nil means that it is free.
@@ -54,6 +56,7 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 	if stored != nil {
 		d.Table = stored.clone()
 		d.shape = shape.withoutRetired(stored)
+		d.addDeferredKey()
 	}
 	switch {
 	case stored != nil && shape.Replays(stored) && !d.isLost():

@@ -26,6 +26,11 @@ type (
 		Table   Name
 		Columns []string
 	}
+	// AddKey gives a table the key that it was made without.
+	AddKey struct {
+		Table Name
+		Key   []string
+	}
 	// RenameTable may also move a table to another schema. Views follow the table.
 	RenameTable struct{ Table, To Name }
 	// DropTable must fail if a view needs the table.
@@ -85,6 +90,7 @@ type (
 
 func (CreateTable) step()  {}
 func (AdoptTable) step()   {}
+func (AddKey) step()       {}
 func (RenameTable) step()  {}
 func (DropTable) step()    {}
 func (AddColumn) step()    {}
@@ -144,6 +150,10 @@ type Plan struct {
 	Forget  int64
 	Steps   []Step
 	Changes []Change
+	// Created is set when the table is made, empty.
+	Created bool
+	// KeyLater is set when the table was made without its key, which its next plan adds. Until then rows are appended.
+	KeyLater bool
 	// Lost is set when the table or one of its columns had gone missing and was made again, empty.
 	Lost bool
 }

@@ -45,6 +45,8 @@ type Destination struct {
 	Server string
 	// StoresNUL is set if text may hold U+0000.
 	StoresNUL bool
+	// DefersKeys is set if a new table's key is best built after its first copy.
+	DefersKeys bool
 	// TimeLayout spells a time in UTC as the server reads it. It is RFC 3339 if empty.
 	TimeLayout string
 	// Autocommit is nil where DDL takes part in the open transaction.

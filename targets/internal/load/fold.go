@@ -35,9 +35,15 @@ func (f *folder) fold(b *batch, binding *binding, entries []int32) {
 	case slices.ContainsFunc(entries, isDelete):
 		f.foldMultiset(b, binding.data, entries)
 	default:
-		for _, i := range entries {
-			f.upserts = append(f.upserts, pick{i, none})
-		}
+		f.keepAll(entries)
+	}
+}
+
+// keepAll takes each entry as a new row.
+func (f *folder) keepAll(entries []int32) {
+	f.removals, f.marks, f.upserts = f.removals[:0], f.marks[:0], f.upserts[:0]
+	for _, i := range entries {
+		f.upserts = append(f.upserts, pick{i, none})
 	}
 }
 

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,8 @@ type stream struct {
 	// pending indexes the batch's records that are not yet written.
 	pending []int32
 	binding *binding
+	// appends is set while the table has no key, because the tap has promised that none repeats.
+	appends bool
 	// discarded is set while spooled messages are applied to a table that a later one has dropped.
 	discarded bool
 }
@@ -41,7 +44,9 @@ type intake struct {
 	exchange *exchange
 	settings Settings
 	stripNUL bool
-	sources  map[string]*source
+	// mayHoldNUL is set if the record in hand must be searched for one.
+	mayHoldNUL bool
+	sources    map[string]*source
 	// replacedNULs counts the values in which NUL became U+FFFD.
 	replacedNULs atomic.Int64
 	ended        atomic.Bool
@@ -108,6 +113,8 @@ func (s *source) reshape(b *batch, table *schemas.Table) {
 
 func (in *intake) addRecord(b *batch, s *source, m *protocol.Message) error {
 	row := m.Row
+	// JSON has only one way to spell NUL.
+	in.mayHoldNUL = in.stripNUL && bytes.Contains(m.Raw, []byte(`\u0000`))
 	if len(row.Extra) > 0 {
 		s.admit(b, row.Extra)
 	}
@@ -146,7 +153,7 @@ func (in *intake) addRecord(b *batch, s *source, m *protocol.Message) error {
 
 // keepValue copies v into the arena. It fails for a NUL that may be neither stored nor replaced.
 func (in *intake) keepValue(b *batch, v schemas.Value) (c cell, ok bool) {
-	if !in.stripNUL {
+	if !in.mayHoldNUL {
 		return cell{b.keep(v.Bytes), v.Token}, true
 	}
 	start := len(b.arena)

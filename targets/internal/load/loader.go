@@ -43,6 +43,8 @@ type loader struct {
 	planner evolve.Planner
 	folder  folder
 	tables  []*evolve.Table
+	// lowest is, for each table that this run made, the lowest version of any of its rows.
+	lowest map[int64]int64
 	// waiting are the streams with pending records.
 	waiting []*stream
 	// spool is used only where DDL commits by itself.
@@ -105,10 +107,11 @@ func (l *loader) prepare(ctx context.Context, input io.Reader) (err error) {
 		describe = l.rehearsal.describe
 	}
 	l.planner = evolve.Planner{
-		SwapsLater: l.commitsDDL(),
-		Policy:     l.settings.SchemaChanges, Drop: l.settings.OnDrop == "drop", Naming: l.Naming, Types: l.Types, Server: l.Server,
+		SwapsLater: l.commitsDDL(), DefersKeys: l.DefersKeys,
+		Policy: l.settings.SchemaChanges, Drop: l.settings.OnDrop == "drop", Naming: l.Naming, Types: l.Types, Server: l.Server,
 		Describe: func(name evolve.Name) (*evolve.Existing, error) { return describe(ctx, name) },
 	}
+	l.lowest = map[int64]int64{}
 	l.folder = folder{hard: l.settings.HardDelete, seed: maphash.MakeSeed()}
 	if l.tables, err = l.control.tables(ctx); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,7 +20,12 @@ func (l *loader) followShape(ctx context.Context, s *stream) error {
 		return err
 	}
 	if plan.Table != nil {
-		s.number = plan.Table.Number
+		s.number, s.appends = plan.Table.Number, plan.KeyLater
+		if plan.Created {
+			l.lowest[s.number] = math.MaxInt64
+		} else if len(plan.Changes) > 0 {
+			delete(l.lowest, s.number)
+		}
 		if requested := l.run > 0 && plan.Table.RequestedIn == l.run; plan.Lost && !requested {
 			plan.Table.Incomplete = s.shape.Identity != nil
 			l.log.Warn("a table or column was missing from the destination, and lacks earlier values until the table is copied again; "+

@@ -66,7 +66,11 @@ func (l *loader) write(ctx context.Context, b *batch, s *stream) error {
 		return err
 	}
 	f, binding := &l.folder, s.binding
-	f.fold(b, binding, s.pending)
+	if s.appends {
+		f.keepAll(s.pending)
+	} else {
+		f.fold(b, binding, s.pending)
+	}
 	if len(f.removals) > 0 {
 		err = l.Writer.Delete(ctx, binding.rows(b, f.removals, binding.identifying()), false)
 	}
@@ -74,18 +78,30 @@ func (l *loader) write(ctx context.Context, b *batch, s *stream) error {
 		err = l.Writer.Delete(ctx, binding.rows(b, f.marks, binding.identifying(), binding.mark), true)
 	}
 	if err == nil && len(f.upserts) > 0 {
-		err = l.Writer.Upsert(ctx, binding.rows(b, f.upserts, binding.data, binding.mark, binding.version))
+		rows := binding.rows(b, f.upserts, binding.data, binding.mark, binding.version)
+		if s.appends {
+			rows.Key = nil
+		}
+		err = l.Writer.Upsert(ctx, rows)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: load %s: %w", s.shape.Stream, binding.table.Written(), err)
 	}
 	loaded := l.count(s)
+	lowest, isNew := l.lowest[s.number]
 	for _, i := range s.pending {
-		if e := &b.entries[i]; e.kind == upsertEntry {
+		e := &b.entries[i]
+		if lowest = min(lowest, e.version); !e.hasVersion {
+			lowest = math.MinInt64
+		}
+		if e.kind == upsertEntry {
 			loaded.Upserted++
 		} else if !e.replaced {
 			loaded.Deleted++
 		}
+	}
+	if isNew {
+		l.lowest[s.number] = lowest
 	}
 	return nil
 }
@@ -140,6 +156,9 @@ func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
 	}
 	if table == nil || l.rehearsal != nil {
 		return nil
+	}
+	if lowest, isNew := l.lowest[table.Number]; isNew && lowest >= version {
+		return nil // There is nothing to retire, and so no need to scan the table.
 	}
 	if err := l.begin(ctx); err != nil {
 		return err

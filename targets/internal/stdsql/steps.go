@@ -62,6 +62,9 @@ func (s Syntax) Definition(column evolve.Definition) string {
 func (s Syntax) Statements(step evolve.Step) ([]load.Statement, error) {
 	var statement load.Statement
 	switch step := step.(type) {
+	case evolve.AddKey:
+		statement = Statementf("ALTER TABLE %s ADD PRIMARY KEY (%s)", Table(step.Table), List(step.Key))
+		statement.Purpose = "give " + step.Table.String() + " its key"
 	case evolve.CreateTable:
 		var parts []string
 		for _, column := range step.Columns {

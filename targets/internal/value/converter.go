@@ -63,6 +63,9 @@ func (c *Converter) fitsKind(v schemas.Value) bool {
 		// The text "007" is not the number 7.
 		return (v.Token == schemas.NumberToken || c.Source.Kind.IsNumber()) && c.numberFits(v.Bytes)
 	case schemas.Date, schemas.Timestamp, schemas.TimestampTZ:
+		if m, ok := schemas.ParseMoment(v.Bytes); ok && m.OffsetSeconds == 0 && m.Second < 60 && p.Kind != schemas.Date {
+			return m.FractionDigits <= min(p.Scale, 9)
+		}
 		if t, ok := parseInstant(v.Bytes); ok {
 			return instantFits(t, p)
 		}
