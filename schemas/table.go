@@ -22,6 +22,9 @@ type Identity struct {
 	TableID string `json:"table_id"`
 	// Shape rises, not always by one, whenever the table's shape changes.
 	Shape int64 `json:"shape"`
+	// Named is the shape number from which Schema and Table date, or 0 for the first.
+	// A replay can give new numbers to shapes from before a rename, but keeps this one.
+	Named int64 `json:"named,omitempty"`
 	// System names the kind of server that Native types belong to: "postgres", "mysql", "sqlite".
 	System string `json:"system"`
 	// Server tells the source database from any other, so that a target can refuse to overwrite it.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"segue/protocol"
+	"segue/protocol/mysqlurl"
 	"segue/taps/internal/capture"
 )
 
@@ -49,7 +49,7 @@ func connect(ctx context.Context, options capture.Options) (capture.Source, erro
 	}
 	s := &source{options: options, address: address, user: address.User.Username()}
 	var optional bool
-	if s.tls, optional, err = tlsFor(address); err != nil {
+	if s.tls, optional, err = mysqlurl.TLS(address); err != nil {
 		return nil, protocol.Errorf(protocol.ExitUsage, "url: %w", err)
 	}
 	err = s.greet(ctx)
@@ -122,26 +122,13 @@ func connectError(err error) error {
 // dial opens a socket to the server. Its last two arguments, which go-mysql passes, are ignored.
 func (s *source) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: connectTimeout, KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second}}
-	network, address := endpointOf(s.address)
+	network, address := mysqlurl.Endpoint(s.address)
 	return dialer.DialContext(ctx, network, address)
 }
 
-func endpointOf(address *url.URL) (network, place string) {
-	if socket := parameter(address, "socket", "unix_socket", "host"); strings.HasPrefix(socket, "/") {
-		return "unix", socket
-	}
-	return "tcp", net.JoinHostPort(cmp.Or(address.Hostname(), "localhost"), cmp.Or(address.Port(), "3306"))
-}
-
-// parameter returns the first of the URL's parameters that is set.
-func parameter(address *url.URL, names ...string) string {
-	query := address.Query()
-	for _, name := range names {
-		if value := query.Get(name); value != "" {
-			return value
-		}
-	}
-	return ""
+// lacksTLS goes by the message, since go-mysql gives this error no type.
+func lacksTLS(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "does not support TLS")
 }
 
 func (s *source) Server() string { return s.server }

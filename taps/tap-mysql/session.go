@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"segue/protocol/mysqlurl"
 	"segue/taps/internal/capture"
 )
 
@@ -90,7 +91,7 @@ func (s *source) openSession(ctx context.Context) (*session, error) {
 	defer cancel()
 	opened := &session{socket: socket}
 	return opened, opened.guard(ctx, func() (err error) {
-		network, place := endpointOf(s.address)
+		network, place := mysqlurl.Endpoint(s.address)
 		password, _ := s.address.User.Password()
 		opened.conn, err = client.ConnectWithDialer(ctx, network, place, s.user, password, strings.TrimPrefix(s.address.Path, "/"),
 			func(context.Context, string, string) (net.Conn, error) { return socket, nil },

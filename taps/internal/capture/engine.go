@@ -53,7 +53,8 @@ type engine struct {
 	// resumed is set when the epoch is older than the catalog being settled.
 	resumed bool
 	// settled is set once this run has seen the catalog.
-	settled bool
+	settled    bool
+	reaffirmed bool
 	// lookAgain is set when the last catalog left a selected table in doubt.
 	lookAgain bool
 
@@ -89,8 +90,10 @@ func (e *engine) loop(ctx context.Context) (caughtUp bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if drained && !e.settings.Follow && !e.hasWork() {
-			return true, nil
+		if drained && !e.hasWork() {
+			if err := e.reaffirm(); err != nil || !e.settings.Follow {
+				return err == nil, err
+			}
 		}
 		if idleRounds++; e.dirty {
 			idleRounds = 0

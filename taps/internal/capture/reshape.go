@@ -37,10 +37,33 @@ func (s *Stream) adopt(now *Table, l layout) error {
 		s.Recopy(reason)
 	}
 	s.Shape = nextNumber(s.Shape)
+	if was, is := before.Identity, after.Identity; was.Schema != is.Schema || was.Table != is.Table {
+		s.Named = s.Shape
+	}
 	if s.Version == 0 {
 		return nil
 	}
 	return s.announce()
+}
+
+// reaffirm announces every table's shape as the latest. Without exactly-once the state may be older
+// than the destination, and a change that the source has undone since would otherwise stay there.
+func (e *engine) reaffirm() error {
+	if e.exactlyOnce || e.reaffirmed {
+		return nil
+	}
+	e.reaffirmed = true
+	for _, s := range e.streams {
+		if s.unsettled || s.Version == 0 || !s.restored {
+			continue
+		}
+		s.Shape = nextNumber(s.Shape)
+		s.Named, e.dirty = s.Shape, true
+		if err := s.announce(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Stream) layoutNeedsCopy(now *Table, l layout) string {

@@ -22,7 +22,7 @@ func (e *engine) restore(saved state, requests []protocol.Request) {
 	}
 	e.committed = e.checkpoint.Position
 	for _, t := range e.checkpoint.Tables {
-		s := &Stream{tracked: t, engine: e}
+		s := &Stream{tracked: t, engine: e, restored: true}
 		s.settings, _ = e.selection.choose(s.names(t.Source)...)
 		e.streams = append(e.streams, s)
 		mark, marked := saved.Bookmarks[t.Stream]

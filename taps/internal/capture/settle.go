@@ -156,6 +156,7 @@ func (e *engine) add(now *Table, own StreamSettings) error {
 	if e.resumed {
 		// The destination may know this id from before the table was deselected.
 		s.Shape = nextNumber(s.Shape)
+		s.Named = s.Shape
 	}
 	e.streams, e.dirty = append(e.streams, s), true
 	return nil

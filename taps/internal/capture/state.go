@@ -44,6 +44,8 @@ type tracked struct {
 	Source    *Table     `json:"source"`
 	layout
 	Shape int64 `json:"shape"`
+	// Named is the Shape at which the catalog last gave the name.
+	Named int64 `json:"named,omitempty"`
 	// WireIDs maps source ids to wire ids once another table has taken this one's place.
 	WireIDs map[string]string `json:"wire_ids,omitempty"`
 	// Special lists the source ids of columns that have held a special value.

@@ -28,6 +28,8 @@ type Stream struct {
 	// nextPass is when a table that is not in the log is read again.
 	nextPass    time.Time
 	passStarted time.Time
+	// restored is set if it comes from a saved state.
+	restored bool
 	// copies counts those that this run has started.
 	copies int
 	// distinct is set while the version has had only chunks, each sent once.
@@ -102,7 +104,7 @@ func wireName(name string) string {
 // wireTable is the table as SCHEMA gives it.
 func (s *Stream) wireTable() *schemas.Table {
 	table := &schemas.Table{Identity: &schemas.Identity{
-		Epoch: s.engine.checkpoint.Epoch, TableID: s.TableID, Shape: s.Shape,
+		Epoch: s.engine.checkpoint.Epoch, TableID: s.TableID, Shape: s.Shape, Named: s.Named,
 		System: s.engine.system, Server: s.engine.checkpoint.Server,
 		Schema: s.Source.Schema, Table: s.Source.Name,
 		ForeignKeys: s.Source.ForeignKeys, VersionReason: s.VersionReason,

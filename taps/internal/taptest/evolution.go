@@ -77,6 +77,25 @@ func (s Source) replayFromAnOlderState(t *testing.T, p *replica.Pipeline) {
 	}
 }
 
+// replayAfterAnUndo loses the state that knew of a change, which the source then takes back.
+func (s Source) replayAfterAnUndo(t *testing.T, p *replica.Pipeline) {
+	s.exec(t, p, twoColumns)
+	p.Tap["replication_method"], p.Target["on_drop"], p.Bare = s.bestMethod(), "drop", true
+	p.Run(t)
+	older, err := os.ReadFile(p.StatePath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.exec(t, p, `ALTER TABLE t RENAME COLUMN a TO c; ALTER TABLE t RENAME TO u`)
+	p.Run(t)
+	s.exec(t, p, `ALTER TABLE u RENAME COLUMN c TO a; ALTER TABLE u RENAME TO t`)
+	if err := os.WriteFile(p.StatePath, older, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p.Run(t)
+	p.Equal(t)
+}
+
 func (s Source) dryRun(t *testing.T, p *replica.Pipeline) {
 	s.exec(t, p, twoColumns)
 	p.Tap["replication_method"], p.Target["on_drop"] = s.bestMethod(), "drop"

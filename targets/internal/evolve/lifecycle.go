@@ -210,6 +210,9 @@ func (d *draft) restoreTable() {
 // followName gives the table the name that its source now has.
 func (d *draft) followName() {
 	t := d.Table
+	if d.shape.continues(t) && d.shape.Identity.Named < t.Named && !t.Aside {
+		return
+	}
 	source, _ := d.shape.origin()
 	if t.Stream = d.shape.Stream; source == t.Source && !t.Aside {
 		return

@@ -112,6 +112,9 @@ func (d *draft) stamp() {
 	if t.Rebuild != nil && t.Epoch != identity.Epoch {
 		t.Rebuild.Shape = identity.Shape
 	}
+	if t.Named = max(t.Named, identity.Named); t.Epoch != identity.Epoch {
+		t.Named = identity.Named
+	}
 	_, t.ID = d.shape.origin()
 	t.Epoch, t.Shape, t.ForeignKeys = identity.Epoch, identity.Shape, identity.ForeignKeys
 }

@@ -37,6 +37,7 @@ type Table struct {
 	Epoch  string `json:"epoch,omitempty"`
 	ID     string `json:"id,omitempty"`
 	Shape  int64  `json:"shape,omitempty"`
+	Named  int64  `json:"named,omitempty"`
 	Source Name   `json:"source"`
 	Name   Name   `json:"name"`
 	// Columns and Key describe the table being written: the incoming one during a rebuild.

@@ -1,20 +1,23 @@
-package main
+// Package mysqlurl reads the URLs of tap-mysql and target-mysql. Like package command, it is no stable API.
+package mysqlurl
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"strings"
 )
 
-// tlsFor reads the URL's TLS parameters, in PostgreSQL's spelling or MySQL's.
+// TLS reads the URL's TLS parameters, in PostgreSQL's spelling or MySQL's.
 // optional is set if a server without TLS will do.
-func tlsFor(address *url.URL) (config *tls.Config, optional bool, err error) {
+func TLS(address *url.URL) (config *tls.Config, optional bool, err error) {
 	mode := parameter(address, "sslmode", "ssl-mode", "ssl_mode", "sslMode", "tls", "ssl")
 	authority := parameter(address, "sslrootcert", "ssl-ca", "ssl_ca")
-	network, _ := endpointOf(address)
+	network, _ := Endpoint(address)
 	config = &tls.Config{ServerName: address.Hostname()}
 	switch strings.ReplaceAll(strings.ToLower(mode), "_", "-") {
 	case "disable", "disabled", "false":
@@ -71,7 +74,21 @@ func verifyChainOnly(config *tls.Config) {
 	}
 }
 
-// lacksTLS goes by the message, since go-mysql gives this error no type.
-func lacksTLS(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "does not support TLS")
+// Endpoint returns the network and the address to dial.
+func Endpoint(address *url.URL) (network, place string) {
+	if socket := parameter(address, "socket", "unix_socket", "host"); strings.HasPrefix(socket, "/") {
+		return "unix", socket
+	}
+	return "tcp", net.JoinHostPort(cmp.Or(address.Hostname(), "localhost"), cmp.Or(address.Port(), "3306"))
+}
+
+// parameter returns the first of the URL's parameters that is set.
+func parameter(address *url.URL, names ...string) string {
+	query := address.Query()
+	for _, name := range names {
+		if value := query.Get(name); value != "" {
+			return value
+		}
+	}
+	return ""
 }
