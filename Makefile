@@ -15,7 +15,7 @@ LINT         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/segue/golangci-lint-$(LIN
 # The race detector needs cgo; nothing else here does.
 RACE = $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v $$($(GO) env CC) >/dev/null && echo -race)
 
-.PHONY: build install test matrix soak lint demo clean
+.PHONY: build install test matrix soak bench lint demo clean
 
 build:
 	$(BUILD) -o bin/ $(EXECUTABLES)
@@ -41,6 +41,17 @@ SEEDS ?= 500
 soak: build
 	@tests/servers/install.sh
 	SEGUE_TEST_BIN='$(CURDIR)/bin' SEGUE_SEEDS=$(SEEDS) $(GO) test -count=1 -timeout 6h -run '^TestConverges$$' $(TESTFLAGS) $(PACKAGES)
+
+# For example: make bench CASES='copy|backlog' ROWS=200000 REPEATS=1
+# CASES must match a whole name from tests/bench/bench_test.go. tests/bench/install.sh adds the optional peers.
+# The data goes under SEGUE_BENCH_DIR, or else /var/tmp.
+CASES   ?= .*
+ROWS    ?= 1000000
+REPEATS ?= 3
+bench: build
+	@tests/servers/install.sh
+	SEGUE_TEST_BIN='$(CURDIR)/bin' SEGUE_BENCH=1 SEGUE_BENCH_CASES='$(CASES)' SEGUE_BENCH_ROWS=$(ROWS) SEGUE_BENCH_REPEATS=$(REPEATS) \
+		$(GO) test -count=1 -timeout 6h -v ./tests/bench
 
 lint: $(LINT)
 	$(LINT) run $(PACKAGES)

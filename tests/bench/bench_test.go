@@ -22,6 +22,21 @@ var cases = []struct {
 	{"copy", firstCopy},
 	{"backlog", catchUp},
 	{"reload", reload},
+	{"mariadb", mariadbCopy},
+	{"binlog", readBinlog},
+	{"sqlite", sqliteCopy},
+	{"pipelinewise-copy", pipelinewiseCopy},
+	{"meltanolabs-copy", meltanolabsCopy},
+	{"pipelinewise-backlog", pipelinewiseBacklog},
+	{"sling-copy", slingFromPostgres},
+	{"sling-mariadb", slingFromMariaDB},
+	{"debezium", debezium},
+	{"follow", follow},
+	{"idle", idleRun},
+	{"scale-rows", manyRows},
+	{"scale-transaction", largeTransaction},
+	{"scale-values", largeValues},
+	{"scale-tables", manyTables},
 }
 
 // bench is what the cases of one run share.

@@ -43,13 +43,13 @@ func (b *bench) compare(t *testing.T, c contest) {
 
 // trial is a subtest, so that its databases are gone before the next one starts.
 func trial(t *testing.T, name string, run func(*testing.T) usage) (used usage) {
-	if !t.Run(name, func(t *testing.T) { used = run(t) }) {
+	if !t.Run(name, func(t *testing.T) { used = run(t); t.Log(seconds(used.wall)) }) {
 		t.FailNow()
 	}
+	// A run that lacked a server has no time.
 	if used.wall == 0 {
 		t.SkipNow()
 	}
-	t.Logf("%s: %s", name, seconds(used.wall))
 	return used
 }
 

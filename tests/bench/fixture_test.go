@@ -46,11 +46,7 @@ func fill(t testing.TB, db *servers.Database, rows int) *servers.Database {
 	return db
 }
 
-func vacuum(t testing.TB, databases ...*servers.Database) {
-	for _, db := range databases {
-		db.Exec(t, "VACUUM ANALYZE orders")
-	}
-}
+func vacuum(t testing.TB, db *servers.Database) { db.Exec(t, "VACUUM ANALYZE orders") }
 
 // fixture returns a filled database and its digest. Cases share it, so none may change it.
 func (b *bench) fixture(t testing.TB, kind string) (*servers.Database, digest) {

@@ -71,6 +71,8 @@ type follower struct {
 
 func (b *bench) newFollower(t testing.TB) *follower {
 	source := fill(t, b.source(t), b.rows)
+	// A vacuum would fill the log after the backlog, which only a reader that goes on to the head pays for.
+	source.Exec(t, "ALTER TABLE orders SET (autovacuum_enabled = false)")
 	f := &follower{backlog: backlog{db: source, rows: b.rows}, pipeline: pipeline(t, source, b.destination(t), "LOG_BASED")}
 	start(t, f.pipeline.Segue(t, "run")).wait(t)
 	return f
@@ -78,7 +80,7 @@ func (b *bench) newFollower(t testing.TB) *follower {
 
 func (f *follower) fallBehind(t testing.TB) {
 	f.write(t)
-	vacuum(t, f.db, f.pipeline.Destination)
+	vacuum(t, f.pipeline.Destination)
 	f.want = digestOf(t, f.db, "orders")
 }
 
