@@ -70,8 +70,11 @@ const deletedAt = `,"_sdc_deleted_at":"2026-01-31T08:00:00Z"`
 func Delete(fields string) string { return Row(fields + deletedAt) }
 
 // Activate is an ACTIVATE_VERSION for public.t.
-func Activate(version int) string {
-	return fmt.Sprintf(`{"type":"ACTIVATE_VERSION","stream":"public-t","version":%d}`, version)
+func Activate(version int) string { return ActivateOf("t", version) }
+
+// ActivateOf is an ACTIVATE_VERSION for any table of the schema public.
+func ActivateOf(table string, version int) string {
+	return fmt.Sprintf(`{"type":"ACTIVATE_VERSION","stream":"public-%s","version":%d}`, table, version)
 }
 
 // State is a STATE with the value that Saved returns.

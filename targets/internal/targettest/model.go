@@ -100,7 +100,7 @@ func testAgainstModel(t *testing.T, target *Target) {
 					version++
 				case "activate":
 					m.activate(version)
-					lines = append(lines, strings.Replace(Activate(version), "public-t", "public-"+table, 1))
+					lines = append(lines, ActivateOf(table, version))
 				}
 			}
 			p.Send(append(lines, State(batch))...)

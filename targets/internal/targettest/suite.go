@@ -39,6 +39,8 @@ type Scenario struct {
 // Step runs SQL, then the target, and then checks.
 type Step struct {
 	SQL string
+	// Day, if not 0, is where the clock stands from here on. It starts at day 0.
+	Day int
 	// The target runs if there is Input or Args.
 	Input    []string
 	Args     []string
@@ -47,15 +49,19 @@ type Step struct {
 	// Stdout and Stderr must be contained in the output, and LastLine must end stdout.
 	Stdout, Stderr, LastLine string
 	Want                     Want
+	// Preview, if set, makes the preview and checks it. {t} stands for the view of the table t.
+	Preview Want
 }
 
 // Want maps a query to its result, as "1|a; 2|NULL". The queries "tables" and
 // "columns T" leave out what is Segue's own, and "history" lists the changes after the first.
+// The queries that reports lists are answered by the target's subcommands.
 type Want map[string]string
 
 // Run runs the whole suite.
 func Run(t *testing.T, d Destination) {
 	RunScenarios(t, d, slices.Concat(rowScenarios, inputScenarios, valueScenarios, columnScenarios, tableScenarios, rebuildScenarios, replayScenarios))
+	t.Run("staged", func(t *testing.T) { runStaged(t, d) })
 	for name, test := range map[string]func(*testing.T, *Target){
 		"a STATE is printed once its rows are visible":     testCommitsAtState,
 		"a second run is locked out":                       testLock,
@@ -90,11 +96,14 @@ func (target *Target) play(t *testing.T, base Settings, step Step) {
 	if step.SQL != "" {
 		target.Exec(t, target.respell(step.SQL))
 	}
+	if step.Day != 0 {
+		target.SetDay(t, step.Day)
+	}
+	target.settings = Settings{}
+	maps.Copy(target.settings, base)
+	maps.Copy(target.settings, step.Settings)
 	if step.Input != nil || step.Args != nil {
-		settings := Settings{}
-		maps.Copy(settings, base)
-		maps.Copy(settings, step.Settings)
-		p := target.Start(t, settings, step.Args...)
+		p := target.Start(t, target.settings, step.Args...)
 		p.Send(step.Input...)
 		exit, stdout, stderr := p.Finish(t)
 		if exit != step.Exit || !strings.Contains(stderr, step.Stderr) || !strings.Contains(stdout, target.respell(step.Stdout)) {
@@ -103,6 +112,9 @@ func (target *Target) play(t *testing.T, base Settings, step Step) {
 		if step.LastLine != "" && !strings.HasSuffix("\n"+stdout, "\n"+step.LastLine+"\n") {
 			t.Errorf("stdout is %q, want %q last", stdout, step.LastLine)
 		}
+	}
+	if step.Preview != nil {
+		target.checkPreview(t, step.Preview)
 	}
 	target.Check(t, step.Want)
 }
@@ -114,8 +126,13 @@ func (target *Target) respell(text string) string {
 // Check compares the destination with want.
 func (target *Target) Check(t testing.TB, want Want) {
 	t.Helper()
+	asked := &reports{target: target}
 	for query, rows := range want {
-		if got := target.answer(t, query); got != target.respell(rows) {
+		got, reported := asked.answer(t, query)
+		if !reported {
+			got = target.answer(t, query)
+		}
+		if got != target.respell(rows) {
 			t.Errorf("%s\n got: %s\nwant: %s", query, got, rows)
 		}
 	}

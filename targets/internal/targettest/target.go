@@ -11,19 +11,38 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"segue/protocol"
 	"segue/tests/servers"
 )
+
+var dayZero = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // Target is an executable and an empty database for it.
 type Target struct {
 	*servers.Database
 	destination Destination
+	// clock is the file from which the target reads the time.
+	clock string
+	// settings are those of the last step, which the target's own reports are asked with.
+	settings Settings
 }
 
 // NewTarget opens a new database.
 func NewTarget(t testing.TB, d Destination) *Target {
-	return &Target{Database: d.Open(t), destination: d}
+	target := &Target{Database: d.Open(t), destination: d, clock: filepath.Join(t.TempDir(), "clock")}
+	target.SetDay(t, 0)
+	return target
+}
+
+// SetDay moves the target's clock, even while it runs.
+func (target *Target) SetDay(t testing.TB, day int) {
+	t.Helper()
+	next, now := target.clock+".next", dayZero.AddDate(0, 0, day).Format(time.RFC3339)
+	if err := errors.Join(os.WriteFile(next, []byte(now), 0o600), os.Rename(next, target.clock)); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Process is a running target.
@@ -46,7 +65,7 @@ func (target *Target) Start(t testing.TB, settings Settings, args ...string) *Pr
 		t.Fatal(err)
 	}
 	p := &Process{command: exec.CommandContext(t.Context(), servers.Executable(t, target.destination.Executable), append(args, "--config", config)...)}
-	p.command.Stderr = &p.stderr
+	p.command.Stderr, p.command.Env = &p.stderr, append(os.Environ(), protocol.ClockVariable+"="+target.clock)
 	stdout, err := p.command.StdoutPipe()
 	if err == nil {
 		p.stdout = bufio.NewReader(stdout)
