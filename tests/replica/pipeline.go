@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"segue/protocol"
 	"segue/tests/servers"
 )
 
@@ -34,6 +35,8 @@ type Pipeline struct {
 	Ignore map[string][]string
 
 	dir string
+	// clock is the file that SetClock writes, once it has been called.
+	clock string
 }
 
 // New returns a pipeline with default settings.
@@ -145,7 +148,9 @@ func (p *Pipeline) targetPath(t testing.TB) string {
 
 func (p *Pipeline) command(path string, own, args []string) *exec.Cmd {
 	cmd := exec.Command(path, append(own, args...)...)
-	cmd.Dir = p.dir
+	if cmd.Dir = p.dir; p.clock != "" {
+		cmd.Env = append(os.Environ(), protocol.ClockVariable+"="+p.clock)
+	}
 	return cmd
 }
 

@@ -21,6 +21,7 @@ const (
 
 // Converges mixes random DML and DDL with runs, stops and kills, and requires that a last run
 // leaves the destination equal to the source. SEGUE_SEEDS, "N" or "FIRST-LAST", picks the seeds.
+// One seed in four has schema_changes: staged, and completes its migrations at random.
 func (s Source) Converges(t *testing.T) {
 	first, last := 1, quickSeeds*max(s.Turns, 1)
 	if chosen := os.Getenv("SEGUE_SEEDS"); chosen != "" {
@@ -39,16 +40,21 @@ func (s Source) Converges(t *testing.T) {
 		if os.Getenv("SEGUE_SEEDS") == "" && seed%max(s.Turns, 1) != s.Turn {
 			continue
 		}
-		kind := kinds[seed%len(kinds)]
-		t.Run(fmt.Sprintf("seed %d into %s", seed, kind), func(t *testing.T) {
+		kind, policy := kinds[seed%len(kinds)], "follow"
+		if seed%4 == 2 {
+			policy = "staged"
+		}
+		t.Run(fmt.Sprintf("seed %d into %s under %s", seed, kind, policy), func(t *testing.T) {
 			t.Parallel()
-			s.chaos(t, replica.New(t, s.Open(t), destinations[kind](t)), rand.New(rand.NewPCG(uint64(seed), 0)))
+			p := replica.New(t, s.Open(t), destinations[kind](t))
+			p.Target["schema_changes"] = policy
+			s.chaos(t, p, rand.New(rand.NewPCG(uint64(seed), 0)))
 		})
 	}
 }
 
 func (s Source) chaos(t *testing.T, p *replica.Pipeline, random *rand.Rand) {
-	keep := random.IntN(2) == 0
+	keep, staged := random.IntN(2) == 0, p.Target["schema_changes"] == "staged"
 	p.Tap["replication_method"], p.Target["hard_delete"], p.Bare = s.bestMethod(), random.IntN(2) == 0, random.IntN(4) == 0
 	if !keep {
 		p.Target["on_drop"] = "drop"
@@ -66,9 +72,18 @@ func (s Source) chaos(t *testing.T, p *replica.Pipeline, random *rand.Rand) {
 			p.Source.Exec(t, statement)
 		}
 	}
+	// promised has, by table, the columns that queries can rely on until a migration is completed.
+	promised := map[string][]string{}
+	complete := func() {
+		clear(promised)
+		story = append(story, "-- migrations complete")
+		p.Complete(t)
+	}
 	changeSource := func(pause time.Duration) {
 		for range 1 + random.IntN(6) {
-			act(model.change()...)
+			if act(model.change()...); staged && random.IntN(10) == 0 {
+				complete()
+			}
 			time.Sleep(time.Duration(random.Int64N(int64(pause) + 1)))
 		}
 	}
@@ -79,9 +94,18 @@ func (s Source) chaos(t *testing.T, p *replica.Pipeline, random *rand.Rand) {
 	}
 	converge := func() {
 		ended("a whole run", p.Start(t).Wait(t), 0)
+		if staged {
+			keepsColumns(t, p, promised)
+			complete()
+			ended("the run of phase 2", p.Start(t).Wait(t), 0)
+			if open := slices.DeleteFunc(p.Migrations(t), isClosed); len(open) > 0 {
+				t.Fatalf("phase 2 left %+v", open)
+			}
+		}
 		for _, table := range model.tables {
-			if p.Ignore[table.name] = nil; keep {
-				columns, _ := p.Columns(table.name)
+			columns, _ := p.Columns(table.name)
+			promised[table.name] = slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return !table.has(name) })
+			if p.Ignore[table.name] = nil; keep || staged {
 				p.Ignore[table.name] = slices.DeleteFunc(columns, table.has)
 			}
 		}

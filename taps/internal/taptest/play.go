@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"segue/tests/replica"
 )
@@ -33,6 +34,7 @@ func (r *player) play(t *testing.T, scenario Scenario) {
 	if r.way.method == incremental && scenario.Cursor != "" {
 		p.Tap["streams"] = replica.Settings{"t": replica.Settings{"replication_key": scenario.Cursor}}
 	}
+	p.SetClock(t, time.Now())
 	for i, step := range scenario.Steps {
 		t.Logf("step %d", i+1)
 		want := step.Want
@@ -62,6 +64,12 @@ func (r *player) apply(t *testing.T, step Step) {
 		r.stop(t)
 		maps.Copy(p.Tap, step.Tap)
 		maps.Copy(p.Target, step.Target)
+	}
+	if step.Day != 0 {
+		p.SetClock(t, time.Now().AddDate(0, 0, step.Day))
+	}
+	if step.Complete {
+		p.Complete(t)
 	}
 	if step.InDestination != "" {
 		p.Destination.Exec(t, r.withTables(t, step.InDestination))
@@ -120,6 +128,11 @@ func (r *player) stop(t *testing.T) {
 // judge returns the first way in which the destination and the step's log are not as wanted.
 func (r *player) judge(t *testing.T, want Want, log string) error {
 	p := r.pipeline
+	if want.Migrations != "" {
+		if err := wantMigrations(t, p, want.Migrations); err != nil {
+			return err
+		}
+	}
 	if want.Exit == 0 && !want.Differs {
 		if err := p.Compare(want.Equal...); err != nil {
 			return err

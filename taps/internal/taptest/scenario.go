@@ -36,6 +36,10 @@ type Step struct {
 	// A pipeline that follows is restarted for them.
 	Tap, Target replica.Settings
 	Args        []string
+	// Complete runs `segue migrations complete` first, and Day, if not 0, first moves the clock that
+	// many days past today. Neither restarts a pipeline that follows.
+	Complete bool
+	Day      int
 
 	Want Want
 	// WantByName replaces Want for a source that has no ids.
@@ -66,6 +70,8 @@ type Want struct {
 	Recopied []string
 	// AnyWay accepts any history and any re-copy, where they depend on timing or on what the source can prove.
 	AnyWay bool
+	// Migrations, if set, is every migration so far, as "t done; t open".
+	Migrations string
 	// MostRows, if not 0, bounds the rows that a run under the runner loads. NoRows bounds them at none.
 	MostRows int64
 	// Query runs in the destination, with {t} for the table t, and must give Rows, their values joined by "|".

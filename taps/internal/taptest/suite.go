@@ -38,7 +38,7 @@ type Source struct {
 // Run runs the whole suite.
 func (s Source) Run(t *testing.T) {
 	s.Play(t, slices.Concat(rowScenarios, keyScenarios, tableScenarios, incrementalScenarios)...)
-	s.Play(t, slices.Concat(columnChanges, tableChanges, rewrites, policyScenarios)...)
+	s.Play(t, slices.Concat(columnChanges, tableChanges, rewrites, policyScenarios, stagedScenarios)...)
 	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
 		"a catalog selects tables, columns and methods": s.catalogSelects,
 		"a killed copy resumes":                         s.killedCopyResumes,
@@ -48,6 +48,10 @@ func (s Source) Run(t *testing.T) {
 		"a dry run changes nothing":                     s.dryRun,
 	} {
 		s.runInto(t, name, s.destinationsFor(name, 0, nil), test)
+	}
+	if s.Log {
+		const name = "staged changes under live writes"
+		s.runInto(t, name, s.destinationsFor(name, 0, nil), s.stagedUnderWrites)
 	}
 	// These say nothing of the destination, so the cheapest will do.
 	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
