@@ -22,7 +22,9 @@ type Reader struct {
 	streams  map[string]*inputStream
 	// current is the stream that findStream found last.
 	current *inputStream
-	err     error
+	// repeat is what the last record had before its fields, and the message that it made.
+	repeat repeatedHead
+	err    error
 }
 
 // inputStream is what a stream's latest SCHEMA said.
@@ -72,6 +74,9 @@ func (r *Reader) parse(line []byte) error {
 		}
 		return err
 	}
+	if r.parseRepeat(line) {
+		return nil
+	}
 	err := r.scan(line)
 	if errors.Is(err, errSyntax) {
 		if quoted := schemas.QuoteNonFinite(line); quoted != nil {
@@ -80,7 +85,10 @@ func (r *Reader) parse(line []byte) error {
 	}
 	switch {
 	case err == nil:
-		return r.interpret()
+		if err = r.interpret(); err == nil {
+			r.noteHead(line)
+		}
+		return err
 	case !errors.Is(err, errSyntax):
 		return err
 	case r.lines.unterminated && line[0] == '{':

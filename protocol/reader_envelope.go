@@ -15,7 +15,7 @@ import (
 type envelope struct {
 	kind, stream, record, version, value, schema, key []byte
 	// scanned is set when the record went straight to its stream's validator.
-	scanned bool
+	scanned, recordIsLast bool
 }
 
 // errSyntax stands for any malformed JSON. describeSyntax finds the words, off the hot path.
@@ -50,6 +50,7 @@ func (r *Reader) scan(line []byte) error {
 	members, err := d.ObjIter()
 	for err == nil && members.Next() {
 		field := e.field(members.Key())
+		e.recordIsLast = field == &e.record
 		switch {
 		case field == nil:
 			err = d.Skip()

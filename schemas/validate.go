@@ -15,7 +15,9 @@ import (
 type Validator struct {
 	table *Table
 	// fields are the table's columns and then the markers.
-	fields    []field
+	fields []field
+	// labels serve ScanCompact.
+	labels    []string
 	positions map[string]int
 	// unlisted is additionalProperties.
 	unlisted field
@@ -102,6 +104,7 @@ func NewValidator(schema []byte, key []string) (*Validator, error) {
 		v.unlisted = newField(root, unlisted, compiled)
 	}
 	v.raw, v.values = make([][]byte, len(v.fields)), make([]Value, len(v.fields))
+	v.labels = compactLabels(v.table.Columns)
 	return v, nil
 }
 

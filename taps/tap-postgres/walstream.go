@@ -18,13 +18,15 @@ import (
 
 const (
 	// quietTime is how long next waits for a message.
-	quietTime = 20 * time.Millisecond
+	quietTime  = 20 * time.Millisecond
+	gatherTime = 2 * time.Millisecond
 	// reportPause keeps the server's sender from timing out, even while the target blocks us.
 	reportPause = 500 * time.Millisecond
 	// silenceLimit is how long a server may leave a request for a reply unanswered.
 	silenceLimit = 2 * time.Minute
 	closeLimit   = time.Second
 
+	messageHeader  = 5
 	xlogDataHeader = 25
 	keepaliveSize  = 18
 )
@@ -58,7 +60,7 @@ func startWALStream(ctx context.Context, conn *pgconn.PgConn, slot string, start
 		return nil, err
 	}
 	w := &walStream{conn: hijacked.Conn, closed: make(chan struct{})}
-	w.frontend = pgproto3.NewFrontend(bufio.NewReaderSize(patientReader{w.conn}, 256<<10), w.conn)
+	w.frontend = pgproto3.NewFrontend(bufio.NewReaderSize(&patientReader{conn: w.conn}, 256<<10), w.conn)
 	defer context.AfterFunc(ctx, w.abort)()
 	err = w.send(&pgproto3.Query{String: fmt.Sprintf(
 		"START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names %s)", quoteName(slot), start, quoteText(slot))})
@@ -74,14 +76,22 @@ func startWALStream(ctx context.Context, conn *pgconn.PgConn, slot string, start
 	return nil, err
 }
 
-// patientReader gives each read of the socket its own deadline.
-type patientReader struct{ conn net.Conn }
+// patientReader gives each read of the socket its own deadline. After a small read it lets
+// messages gather: the server sends each by itself, and waking for each costs both sides more than decoding.
+type patientReader struct {
+	conn     net.Conn
+	lastSize int
+}
 
-func (r patientReader) Read(p []byte) (int, error) {
-	if err := r.conn.SetReadDeadline(time.Now().Add(quietTime)); err != nil {
-		return 0, err
+func (r *patientReader) Read(p []byte) (n int, err error) {
+	if r.lastSize > keepaliveSize+messageHeader && r.lastSize < len(p)/4 {
+		time.Sleep(gatherTime)
 	}
-	return r.conn.Read(p)
+	if err = r.conn.SetReadDeadline(time.Now().Add(quietTime)); err == nil {
+		n, err = r.conn.Read(p)
+	}
+	r.lastSize = n
+	return n, err
 }
 
 // receive returns the server's next message, its error, or errQuiet if neither comes soon.

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"database/sql"
+	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -24,24 +26,71 @@ const minCopyRows = 200
 type writer struct {
 	conn    *sql.Conn
 	backoff stdsql.Backoff
-	stream  copyStream
-	arrays  []byte
+	// mostlyUpdates says how each table's last merge went.
+	mostlyUpdates map[evolve.Name]bool
+	stream        copyStream
+	arrays        []byte
 }
 
 func newWriter(conn *sql.Conn) *writer {
-	return &writer{conn: conn, backoff: stdsql.Backoff{}}
+	return &writer{conn: conn, backoff: stdsql.Backoff{}, mostlyUpdates: map[evolve.Name]bool{}}
 }
 
 func (w *writer) Upsert(ctx context.Context, rows *load.Rows) error {
 	if len(rows.Key) == 0 {
 		return w.copy(ctx, rows)
 	}
-	if rows.Len() >= minCopyRows {
-		if copied, err := w.tryCopy(ctx, rows); copied || err != nil {
-			return err
+	if rows.Len() < minCopyRows {
+		return w.exec(ctx, stdsql.Upsert(rows, unnest(rows)), rows)
+	}
+	if copied, err := w.tryCopy(ctx, rows); copied || err != nil {
+		return err
+	}
+	return w.merge(ctx, rows)
+}
+
+// merge updates the rows whose keys exist, and copies the others. That is quicker than ON CONFLICT,
+// which locks or confirms each row apart. While many keys are new, it asks about the keys alone first.
+func (w *writer) merge(ctx context.Context, rows *load.Rows) error {
+	table, exists := stdsql.Table(rows.Table), make([]bool, rows.Len())
+	note := func(n []byte) { exists[binary.BigEndian.Uint32(n)-1] = true }
+	numbered := func(rows *load.Rows) string { return unnest(rows) + ", generate_subscripts($1, 1) AS _segue_n" }
+	others := slices.DeleteFunc(stdsql.Names(rows), func(name string) bool { return slices.Contains(rows.Key, name) })
+	update := fmt.Sprintf("UPDATE %s AS t SET %s FROM (%s) AS s WHERE %s", table, stdsql.Each(others, "%s = s.%[1]s", ", "), numbered(rows), keysMatch(rows))
+
+	var err error
+	if w.mostlyUpdates[rows.Table] {
+		err = w.byKey(ctx, update+" RETURNING s._segue_n", rows, note)
+	} else {
+		keys := rows.KeysOnly()
+		err = w.byKey(ctx, fmt.Sprintf("SELECT s._segue_n FROM (%s) AS s JOIN %s AS t ON %s", numbered(keys), table, keysMatch(rows)), keys, note)
+		if old := rows.Where(exists, true); err == nil && old.Len() > 0 {
+			err = w.byKey(ctx, update, old, nil)
 		}
 	}
-	return w.exec(ctx, stdsql.Upsert(rows, unnest(rows)), rows)
+	added := rows.Where(exists, false)
+	if w.mostlyUpdates[rows.Table] = added.Len() < rows.Len()/4; err != nil || added.Len() == 0 {
+		return err
+	}
+	return w.copy(ctx, added)
+}
+
+func keysMatch(rows *load.Rows) string { return stdsql.Each(rows.Key, "t.%s = s.%[1]s", " AND ") }
+
+// byKey runs a statement that joins many rows by key. A generic plan uses the key's
+// index, where a custom one copies the arrays several times and may scan the table.
+func (w *writer) byKey(ctx context.Context, statement string, rows *load.Rows, each func(first []byte)) error {
+	if rows.Len() < minCopyRows {
+		return w.query(ctx, statement, rows, each)
+	}
+	_, err := w.conn.ExecContext(ctx, "SET LOCAL plan_cache_mode = force_generic_plan")
+	if err == nil {
+		err = w.query(ctx, statement, rows, each)
+	}
+	if err == nil {
+		_, err = w.conn.ExecContext(ctx, "SET LOCAL plan_cache_mode TO DEFAULT")
+	}
+	return err
 }
 
 func (w *writer) tryCopy(ctx context.Context, rows *load.Rows) (copied bool, err error) {
@@ -66,14 +115,14 @@ func (w *writer) tryCopy(ctx context.Context, rows *load.Rows) (copied bool, err
 }
 
 func (w *writer) Delete(ctx context.Context, rows *load.Rows, mark bool) error {
-	table, source, match := stdsql.Table(rows.Table), unnest(rows), stdsql.Each(rows.Key, "t.%s = s.%[1]s", " AND ")
+	table, source, match := stdsql.Table(rows.Table), unnest(rows), keysMatch(rows)
 	switch {
 	case len(rows.Key) == 0:
 		return w.exec(ctx, syntax.DeleteKeyless(rows, source, mark), rows)
 	case mark:
-		return w.exec(ctx, fmt.Sprintf("UPDATE %s AS t SET %s = s.%[2]s FROM (%s) AS s WHERE %s AND t.%[2]s IS NULL", table, evolve.DeletedAt.Name, source, match), rows)
+		return w.byKey(ctx, fmt.Sprintf("UPDATE %s AS t SET %s = s.%[2]s FROM (%s) AS s WHERE %s AND t.%[2]s IS NULL", table, evolve.DeletedAt.Name, source, match), rows, nil)
 	default:
-		return w.exec(ctx, fmt.Sprintf("DELETE FROM %s AS t USING (%s) AS s WHERE %s", table, source, match), rows)
+		return w.byKey(ctx, fmt.Sprintf("DELETE FROM %s AS t USING (%s) AS s WHERE %s", table, source, match), rows, nil)
 	}
 }
 
@@ -87,6 +136,11 @@ func unnest(rows *load.Rows) string {
 }
 
 func (w *writer) exec(ctx context.Context, statement string, rows *load.Rows) error {
+	return w.query(ctx, statement, rows, nil)
+}
+
+// query passes the rows as parameters, and gives each the first value, in binary, of every row returned.
+func (w *writer) query(ctx context.Context, statement string, rows *load.Rows, each func(first []byte)) error {
 	ends, oids := make([]int, len(rows.Columns)), make([]uint32, len(rows.Columns))
 	w.arrays = w.arrays[:0]
 	for column := range ends {
@@ -98,7 +152,12 @@ func (w *writer) exec(ctx context.Context, statement string, rows *load.Rows) er
 		parameters[column], start = w.arrays[start:end], end
 	}
 	return w.raw(func(conn *pgconn.PgConn) error {
-		_, err := conn.ExecParams(ctx, statement, parameters, oids, []int16{pgtype.BinaryFormatCode}, nil).Close()
+		inBinary := []int16{pgtype.BinaryFormatCode}
+		result := conn.ExecParams(ctx, statement, parameters, oids, inBinary, inBinary)
+		for result.NextRow() {
+			each(result.Values()[0])
+		}
+		_, err := result.Close()
 		return err
 	})
 }

@@ -127,6 +127,19 @@ func (b *binding) rows(from *batch, picks []pick, fields []*field, more ...*fiel
 	return rows
 }
 
+// holdsAll reports whether every value fits. It goes row by row, which is how they lie in memory.
+func (b *binding) holdsAll(from *batch, entries []int32) bool {
+	limited := slices.DeleteFunc(slices.Clone(b.data), (*field).AlwaysFits)
+	for _, entry := range entries {
+		for _, f := range limited {
+			if !f.Fits(f.read(from, entry)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // widenFor moves f.Physical until it holds the values of all the entries, and reports whether it moved.
 func (f *field) widenFor(b *batch, entries []int32) bool {
 	before := f.Physical

@@ -124,8 +124,11 @@ func (l *loader) fit(ctx context.Context, b *batch, s *stream) error {
 			l.log.Info("skipping replayed records from before a change of key or type; the copy that follows has their rows", "stream", s.shape.Stream)
 		}
 	}
+	if !s.binding.loadable || s.binding.holdsAll(b, s.pending) {
+		return nil
+	}
 	for _, f := range s.binding.data {
-		if s.binding.loadable && f.widenFor(b, s.pending) {
+		if f.widenFor(b, s.pending) {
 			plan := l.planner.Widen(s.binding.table, f.name, f.Physical)
 			if err := l.apply(ctx, s, plan); err != nil {
 				return err
