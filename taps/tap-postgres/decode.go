@@ -32,13 +32,17 @@ func (l *walLog) decode(ctx context.Context, message []byte, sink *capture.Sink)
 		}
 		microseconds := time.Duration(binary.BigEndian.Uint64(message[9:])) * time.Microsecond
 		l.open = transaction{xid: binary.BigEndian.Uint32(message[17:]), committed: postgresEpoch.Add(microseconds)}
+		l.open.repeated = pglogrepl.LSN(binary.BigEndian.Uint64(message[1:])) < l.at.lsn
 		return nil
 	case pglogrepl.MessageTypeCommit:
 		if len(message) < commitSize {
 			return errCutMessage
 		}
-		l.at.lsn, l.open = max(l.at.lsn, pglogrepl.LSN(binary.BigEndian.Uint64(message[10:]))), transaction{}
-		sink.Commit()
+		if !l.open.repeated {
+			l.at.lsn = pglogrepl.LSN(binary.BigEndian.Uint64(message[10:]))
+			sink.Commit()
+		}
+		l.open = transaction{}
 		return nil
 	case pglogrepl.MessageTypeInsert, pglogrepl.MessageTypeUpdate, pglogrepl.MessageTypeDelete:
 		return l.decodeRow(ctx, kind, message[1:], sink)
@@ -78,6 +82,9 @@ func (l *walLog) truncate(ctx context.Context, oids []uint32, sink *capture.Sink
 
 // streamFor returns the stream that the open transaction's changes to a relation go to, or nil.
 func (l *walLog) streamFor(logged *loggedRelation, sink *capture.Sink) (*capture.Stream, error) {
+	if l.open.repeated {
+		return nil, nil
+	}
 	// Even changes that are passed over must be visible before a copy takes their place.
 	if n := len(l.unseen); n == 0 || l.unseen[n-1] != l.open.xid {
 		l.unseen = append(l.unseen, l.open.xid)

@@ -17,7 +17,9 @@ import (
 // walLog reads the pipeline's slot.
 type walLog struct {
 	source *source
-	stream *walStream
+	// backlog, while it is not nil, comes before stream.
+	backlog *backlog
+	stream  *walStream
 	// at is the end of the last whole transaction.
 	at        position
 	relations map[uint32]*loggedRelation
@@ -33,6 +35,8 @@ type walLog struct {
 type transaction struct {
 	xid       uint32
 	committed time.Time
+	// repeated is set if it is from before the position.
+	repeated bool
 }
 
 func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ capture.Log, err error) {
@@ -56,11 +60,30 @@ func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ captu
 	if err := conn.Exec(ctx, sessionSetup).Close(); err != nil {
 		return nil, err
 	}
-	start, err := s.startingPoint(ctx, conn, saved)
+	existing, err := s.awaitFreeSlot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	stream, err := startWALStream(ctx, conn, s.name, start.lsn)
+	start, err := s.startingPoint(ctx, conn, saved, existing)
+	if err != nil {
+		return nil, err
+	}
+	l := &walLog{source: s, at: start, relations: map[uint32]*loggedRelation{}}
+	defer func() {
+		if err != nil {
+			l.Close()
+		}
+	}()
+	streamFrom := start.lsn
+	if saved != "" {
+		if l.backlog, err = s.readBacklog(ctx, start.lsn, existing.confirmed); err != nil {
+			return nil, err
+		}
+		if l.backlog != nil {
+			streamFrom = l.backlog.end
+		}
+	}
+	l.stream, err = startWALStream(ctx, conn, s.name, streamFrom)
 	if hasState(err, codeObjectInUse) {
 		return nil, protocol.Errorf(protocol.ExitLocked, "%w", err).WithRemedy("Wait for the other run to end, or stop it.")
 	}
@@ -73,20 +96,15 @@ func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ captu
 		err = s.checkSlot(start, publication{oid: start.publication}, held)
 	}
 	if err != nil {
-		stream.close()
 		return nil, err
 	}
-	stream.slotWas = held.confirmed
-	return &walLog{source: s, stream: stream, at: start, relations: map[uint32]*loggedRelation{}}, nil
+	l.stream.slotWas = held.confirmed
+	return l, nil
 }
 
 // startingPoint checks a saved position, or prepares to start from now if there is none.
-func (s *source) startingPoint(ctx context.Context, conn *pgconn.PgConn, saved string) (start position, err error) {
+func (s *source) startingPoint(ctx context.Context, conn *pgconn.PgConn, saved string, existing slot) (start position, err error) {
 	system, err := pglogrepl.IdentifySystem(ctx, conn)
-	if err != nil {
-		return start, err
-	}
-	existing, err := s.awaitFreeSlot(ctx)
 	if err != nil {
 		return start, err
 	}
@@ -132,7 +150,25 @@ func (l *walLog) Confirm(committed string) {
 	}
 }
 
-func (l *walLog) Close() { l.stream.close() }
+func (l *walLog) Close() {
+	if l.backlog != nil {
+		l.backlog.abandon()
+	}
+	if l.stream != nil {
+		l.stream.close()
+	}
+}
+
+// next returns a pgoutput message, or else how far the log has been read.
+func (l *walLog) next() (change []byte, sent pglogrepl.LSN, err error) {
+	if l.backlog == nil {
+		return l.stream.next()
+	}
+	if change, err = l.backlog.next(); errors.Is(err, errBacklogRead) {
+		sent, l.backlog, err = l.backlog.end, nil, nil
+	}
+	return change, sent, err
+}
 
 func (l *walLog) Drain(ctx context.Context, head string, deadline time.Time, sink *capture.Sink) (reached bool, err error) {
 	var until pglogrepl.LSN
@@ -148,7 +184,7 @@ func (l *walLog) Drain(ctx context.Context, head string, deadline time.Time, sin
 				return reached, nil
 			}
 		}
-		change, sent, err := l.stream.next()
+		change, sent, err := l.next()
 		switch {
 		case errors.Is(err, errQuiet):
 			if err = nil; head != "" {

@@ -273,3 +273,21 @@ func TestTeardownLeavesOnlyTheData(t *testing.T) {
 	}
 	p.Equal(t)
 }
+
+func TestBacklogInBulkRepeatsAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	p := logPipeline(t, servers.NewPostgres(t).Database(t), `CREATE TABLE events (n int, pad text); ALTER TABLE events REPLICA IDENTITY FULL`)
+	p.Run(t)
+	// These rows reach the destination, but the slot is not told, so the query returns them again.
+	p.Source.Exec(t, `INSERT INTO events VALUES (1), (1)`)
+	replica.Start(t, p.TapCommand(t, "--exactly-once", "--state", p.StatePath), p.TargetCommand(t)).Wait(t).MustExit(t, 0)
+	write := fmt.Sprintf(`INSERT INTO events SELECT n, repeat('x', 1000) FROM generate_series(1, %d) n`, 2*leastBacklog/1000)
+	p.Source.Exec(t, write)
+	p.Source.Exec(t, `ALTER TABLE events ADD c int DEFAULT 1; DELETE FROM events WHERE n = 2`)
+	runWithoutCopy(t, p)
+
+	asAdmin(t, p.Source, `ALTER DATABASE `+p.Source.Name+` SET temp_file_limit = 0`)
+	p.Source.Exec(t, write)
+	p.Run(t).MustExit(t, 0, "cannot be read in bulk")
+	p.Equal(t)
+}
