@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"slices"
 
@@ -67,4 +68,23 @@ func openSession(in *command.Invocation, args []string, allowed ...string) (*sup
 		return nil, err
 	}
 	return sessionOn(p, console.New(os.Stderr)), nil
+}
+
+// tableSession returns the session, and the tables to act on: none for all of them.
+//
+// Beside two URLs, --table has two readings. If a sync with those tables has run, they name
+// that pipeline. Otherwise they pick tables of the pipeline that has them all.
+func tableSession(ctx context.Context, in *command.Invocation, args []string) (*supervise.Session, []string, error) {
+	tables := in.StringSlice("table")
+	session, err := openSession(in, args, "table")
+	if err != nil || len(args) == 1 || len(tables) == 0 || in.IsSet("name") {
+		return session, tables, err
+	}
+	if value, err := session.State(ctx); err != nil || value != nil {
+		return session, nil, err
+	}
+	whole := syncOf(in, args)
+	whole.Tables = nil
+	session.Pipeline, err = whole.Pipeline()
+	return session, tables, err
 }

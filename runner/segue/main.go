@@ -41,6 +41,13 @@ func main() {
 				Name: "changes", Usage: "list the schema changes that reached the destination", ArgsUsage: pipelineArgs,
 				Flags: append(inspectFlags(selectUsage), toggle("json", "print a JSON array")), Run: changes,
 			},
+			migrationsCommand(),
+			{
+				Name: "report", Usage: "write an HTML page of migrations, tables, changes and diagrams", ArgsUsage: pipelineArgs,
+				Flags: append(inspectFlags(selectUsage),
+					&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the page to `FILE`, or to stdout if it is -"}),
+				Run: writeReport,
+			},
 			{
 				Name: "teardown", Usage: "remove the slot and publication from the source; the data stays", ArgsUsage: pipelineArgs,
 				Flags: inspectFlags(selectUsage), Run: teardown,

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"segue/protocol"
 	"segue/runner/internal/console"
 	"segue/tests/servers"
 )
@@ -62,7 +63,7 @@ func newRig(t *testing.T, tap, target string) *rig {
 // write goes through another process: a script that a parallel test's fork still holds open cannot be run.
 func (r *rig) write(name, content string) {
 	r.Helper()
-	cmd := exec.Command("sh", "-c", `mkdir -p "${1%/*}" && cat >"$1" && chmod +x "$1"`, "sh", filepath.Join(r.dir, name))
+	cmd := exec.Command("sh", "-c", `mkdir -p "${1%/*}" && cat >"$1.new" && chmod +x "$1.new" && mv "$1.new" "$1"`, "sh", filepath.Join(r.dir, name))
 	cmd.Stdin = strings.NewReader(content)
 	if err := cmd.Run(); err != nil {
 		r.Fatal(err)
@@ -109,6 +110,9 @@ func (r *rig) start(args ...string) *invocation {
 	in := &invocation{T: r.T, cmd: exec.CommandContext(r.Context(), servers.Executable(r, "segue"), args...)}
 	in.cmd.Dir, in.cmd.Stdout, in.cmd.Stderr = r.dir, &in.stdout, &in.stderr
 	in.cmd.Env = append(os.Environ(), "HOME="+r.dir, "XDG_CACHE_HOME="+r.dir)
+	if r.read("clock") != "" {
+		in.cmd.Env = append(in.cmd.Env, protocol.ClockVariable+"="+filepath.Join(r.dir, "clock"))
+	}
 	if err := in.cmd.Start(); err != nil {
 		r.Fatal(err)
 	}

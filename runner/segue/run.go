@@ -80,10 +80,11 @@ func runAndReport(ctx context.Context, in *command.Invocation, load func(*slog.L
 		screen = console.WithBars(os.Stderr)
 	}
 	name := ""
+	var open []protocol.Migration
 	p, err := load(screen.Log)
 	if err == nil {
 		name = p.Name
-		err = sessionOn(p, screen).Run(ctx, options)
+		open, err = sessionOn(p, screen).Run(ctx, options)
 	}
 	if options.DryRun != nil {
 		return err // its stdout is SQL alone
@@ -96,7 +97,7 @@ func runAndReport(ctx context.Context, in *command.Invocation, load func(*slog.L
 			err = &protocol.Error{Code: protocol.ExitInterrupted, Err: err}
 		}
 	}
-	summary := screen.Finish(name, err)
+	summary := screen.Finish(name, open, err)
 	if console.IsTerminal(in.Stdout) {
 		return errors.Join(err, summary.WriteText(in.Stdout))
 	}

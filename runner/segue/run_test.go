@@ -58,7 +58,7 @@ func TestOurPairStartsFromTheDestination(t *testing.T) {
 	r.wantFile(stateFile, `{"bookmarks":{"s":2}}`)
 	want := console.Summary{
 		Pipeline: "shop", Status: "ok", Rows: 8, SchemaChanges: 2, Behind: true, Seconds: got.Seconds,
-		Streams: map[string]console.Counts{"s": {Upserted: 6, Deleted: 2, SchemaChanges: 2}},
+		Streams: map[string]console.Counts{"s": {Upserted: 6, Deleted: 2, SchemaChanges: 2}}, Migrations: []console.Window{},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("summary is %+v, want %+v", got, want)
@@ -180,6 +180,8 @@ func TestRefusalsForForeignPrograms(t *testing.T) {
 	r.segue(2, "run", "p.yaml", "--table", "t").wantStderr("goes with two URLs")
 	r.segue(2, "teardown", "p.yaml").wantStderr("not one of Segue's taps")
 	r.segue(2, "changes", "p.yaml").wantStderr("no schema history")
+	r.segue(2, "migrations", "list", "p.yaml").wantStderr("only Segue's own targets")
+	r.segue(2, "report", "p.yaml", "-o", "r.html").wantStderr("only Segue's own targets")
 	r.segue(2, "run", "missing.yaml").summary()
 	r.wantFile("ran", "")
 }

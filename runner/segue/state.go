@@ -14,30 +14,10 @@ import (
 	"segue/runner/internal/console"
 	"segue/runner/internal/pipeline"
 	"segue/runner/internal/state"
-	"segue/runner/internal/supervise"
 )
 
-// stateSession returns the session, and the tables to act on: none for the whole state.
-//
-// Beside two URLs, --table has two readings. If a sync with those tables has run, they name
-// that pipeline. Otherwise they pick tables of the pipeline that has them all.
-func stateSession(ctx context.Context, in *command.Invocation, args []string) (*supervise.Session, []string, error) {
-	tables := in.StringSlice("table")
-	session, err := openSession(in, args, "table")
-	if err != nil || len(args) == 1 || len(tables) == 0 || in.IsSet("name") {
-		return session, tables, err
-	}
-	if value, err := session.State(ctx); err != nil || value != nil {
-		return session, nil, err
-	}
-	whole := syncOf(in, args)
-	whole.Tables = nil
-	session.Pipeline, err = whole.Pipeline()
-	return session, tables, err
-}
-
 func showState(ctx context.Context, in *command.Invocation) error {
-	session, tables, err := stateSession(ctx, in, in.Args().Slice())
+	session, tables, err := tableSession(ctx, in, in.Args().Slice())
 	if err != nil {
 		return err
 	}
@@ -69,7 +49,7 @@ func setState(ctx context.Context, in *command.Invocation) error {
 	if len(args) == 3 || len(args) == 2 && !pipeline.IsURL(args[0]) {
 		args, file = args[:len(args)-1], args[len(args)-1]
 	}
-	session, tables, err := stateSession(ctx, in, args)
+	session, tables, err := tableSession(ctx, in, args)
 	if err != nil {
 		return err
 	}
@@ -102,7 +82,7 @@ func readInput(file string) ([]byte, error) {
 }
 
 func resetState(ctx context.Context, in *command.Invocation) error {
-	session, tables, err := stateSession(ctx, in, in.Args().Slice())
+	session, tables, err := tableSession(ctx, in, in.Args().Slice())
 	if err != nil {
 		return err
 	}

@@ -95,9 +95,7 @@ func locate(name, dir string) (string, error) {
 // the flag may fail, or ignore it and start to work, so it is killed after its first answer.
 func (p *Program) probe(ctx context.Context) (ours bool, err error) {
 	answer, stdout := io.Pipe()
-	silent := *p
-	silent.listen = func(string, protocol.Event) {}
-	process, err := silent.spawn([]string{"--about", "--format", "json"}, Options{Stdout: stdout}, &handover{})
+	process, err := p.Quiet().spawn([]string{"--about", "--format", "json"}, Options{Stdout: stdout}, &handover{})
 	if err != nil {
 		return false, err
 	}
@@ -129,6 +127,22 @@ func (p *Program) probe(ctx context.Context) (ours bool, err error) {
 		p.listen(p.Name, protocol.Event{Level: "WARN", Message: "no answer to --about, so it is run as a plain Singer program"})
 	}
 	return false, ctx.Err()
+}
+
+// Overhear gives listen the program's events too. It must come before any process starts.
+func (p *Program) Overhear(listen func(protocol.Event)) {
+	first := p.listen
+	p.listen = func(program string, event protocol.Event) {
+		first(program, event)
+		listen(event)
+	}
+}
+
+// Quiet returns a copy that logs nothing, for calls that would repeat a run's warnings.
+func (p *Program) Quiet() *Program {
+	quiet := *p
+	quiet.listen = func(string, protocol.Event) {}
+	return &quiet
 }
 
 // Call runs a subcommand of one of our programs, and returns its stdout.

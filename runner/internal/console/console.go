@@ -94,12 +94,13 @@ func (c *Console) logEvent(program string, event protocol.Event) {
 
 // Finish removes the bars, and returns the summary of a run that ended with err.
 // Nothing may be logged after it.
-func (c *Console) Finish(pipeline string, err error) Summary {
+func (c *Console) Finish(pipeline string, open []protocol.Migration, err error) Summary {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.bars != nil {
 		c.bars.close()
 	}
 	c.summary.conclude(pipeline, time.Since(c.started), err)
+	c.summary.Migrations = windowsOf(open)
 	return c.summary
 }

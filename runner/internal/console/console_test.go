@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"segue/protocol"
 )
@@ -26,7 +27,7 @@ func TestAThousandTablesFitOnAScreen(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	c.Log.Warn("last words")
-	if err := c.Finish("p", nil).WriteText(&text); err != nil {
+	if err := c.Finish("p", nil, nil).WriteText(&text); err != nil {
 		t.Fatal(err)
 	}
 	if !strings.Contains(screen.String(), "last words") {
@@ -34,6 +35,21 @@ func TestAThousandTablesFitOnAScreen(t *testing.T) {
 	}
 	if !strings.Contains(text.String(), "and 979 more") {
 		t.Errorf("the summary is not cut short:\n%s", &text)
+	}
+}
+
+func TestTheSummaryNamesTheNearestWindows(t *testing.T) {
+	var open []protocol.Migration
+	for day := 5; day > 0; day-- {
+		open = append(open, protocol.Migration{Table: fmt.Sprint("t", day), Deadline: time.Date(2026, 3, day, 0, 0, 0, 0, time.UTC)})
+	}
+	open[4].Status = protocol.MigrationDue
+	var text strings.Builder
+	if err := New(&text).Finish("p", open, nil).WriteText(&text); err != nil {
+		t.Fatal(err)
+	}
+	if want := "5 open migrations: t1 (due), t2 (until 2026-03-02), t3 (until 2026-03-03), and 2 more."; !strings.Contains(text.String(), want) {
+		t.Errorf("the summary lacks %q:\n%s", want, &text)
 	}
 }
 

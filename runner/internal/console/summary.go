@@ -33,6 +33,8 @@ type Summary struct {
 	Seconds       float64           `json:"seconds"`
 	// Behind is set when the tap stopped before it had caught up.
 	Behind bool `json:"behind"`
+	// Migrations are the open ones, nearest deadline first.
+	Migrations []Window `json:"migrations"`
 }
 
 // Counts is what was committed for one stream.
@@ -61,14 +63,14 @@ func (s *Summary) conclude(pipeline string, elapsed time.Duration, err error) {
 	case protocol.ExitInterrupted, protocol.ExitTerminated:
 		s.Status = "interrupted"
 	default:
-		s.Status, s.Error = "failed", withoutPasswords(err)
+		s.Status, s.Error = "failed", WithoutPasswords(err.Error())
 	}
 }
 
-// withoutPasswords passes an error through the logger, which hides them: it may quote any tap's stderr.
-func withoutPasswords(err error) string {
+// WithoutPasswords passes text through the logger, which hides them: an error may quote any tap's stderr.
+func WithoutPasswords(text string) string {
 	var line strings.Builder
-	command.NewLogger(&line, "").Info(err.Error())
+	command.NewLogger(&line, "").Info(text)
 	return strings.TrimSpace(strings.TrimPrefix(line.String(), ":"))
 }
 
@@ -107,7 +109,7 @@ func (s Summary) WriteText(w io.Writer) error {
 	if s.Behind {
 		text += "The run stopped before it had caught up with the source.\n"
 	}
-	_, err := io.WriteString(w, text)
+	_, err := io.WriteString(w, text+describeWindows(s.Migrations))
 	return err
 }
 

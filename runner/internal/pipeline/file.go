@@ -62,7 +62,7 @@ func (d *document) pipeline(root *yaml.Node) *Pipeline {
 		p.StatePath = resolve(d.dir, state)
 	}
 	if top["notify"] != nil {
-		d.fail(top["notify"], "Remove it, and act on segue's exit code.", "this version cannot send notices")
+		p.Notify = d.notify(top["notify"])
 	}
 	return p
 }

@@ -17,6 +17,7 @@ type Pipeline struct {
 	StatePath string
 	// Arguments name this pipeline on a command line. They hold no password.
 	Arguments []string
+	Notify    Notify
 }
 
 // Connector is a tap or a target, with its settings.
@@ -41,6 +42,11 @@ func (p *Pipeline) CommandLine(verb string) string {
 		words = append(words, word)
 	}
 	return strings.Join(words, " ")
+}
+
+// Stages reports whether the target's settings can open a migration window.
+func (p *Pipeline) Stages() bool {
+	return p.Target.Config["schema_changes"] == "staged" || p.Target.Config["migrations"] != nil
 }
 
 func statePath(dir, name string) string {

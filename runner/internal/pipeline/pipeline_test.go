@@ -58,6 +58,7 @@ target:
 
 func TestLoadExplainsMistakes(t *testing.T) {
 	const pair = "target: {command: b}\ntap:\n  command: a\n"
+	const smtp = "notify: {smtp: {host: h, from: a@x, to: b@x, "
 	for _, c := range []struct{ text, problem, remedy string }{
 		{"", ":1: the pipeline is empty", "a tap and a target"},
 		{"tap: {command: a}", ":1: the pipeline has no target", "Add it"},
@@ -78,6 +79,17 @@ func TestLoadExplainsMistakes(t *testing.T) {
 		{pair + "  config: &loop {a: *loop}", "invalid YAML", ""},
 		{pair + "  catalog: gone.json", ":4: catalog:", "relative"},
 		{pair + "state: postgres://u:hunter2@h/db", ":4: state cannot be a database URL", "path"},
+		{pair + "notify: {webhok: x}", `:4: unknown key "webhok"`, `"webhook"?`},
+		{pair + "notify: {webhook: hooks.example/hunter2}", ":4: webhook is not an HTTP URL", "https://"},
+		{pair + "notify: {webhook: 'http://u:hunter2@hooks.example'}", "password unencrypted", "https://"},
+		{pair + "notify: {smtp: {host: h, from: a@x}}", "smtp has no to", ""},
+		{pair + "notify: {smtp: {host: h, from: a@x, to: []}}", "to is empty", ""},
+		{pair + `notify: {smtp: {host: h, from: a@x, to: ["b@x\nBcc: c@x"]}}`, "to is not a mail address", "list"},
+		{pair + "notify: {smtp: {host: 'h:25', from: a@x, to: b@x}}", "not a host name", "`port`"},
+		{pair + smtp + "port: 70000}}", "not a port number", "587"},
+		{pair + smtp + "tls: true}}", "tls is not one", "starttls"},
+		{pair + smtp + "password: hunter2}}", "only one of user and password", ""},
+		{pair + smtp + "user: u, password: hunter2, tls: none}}", "password unencrypted", "localhost"},
 		{pair + "---\nname: x", "a second YAML document", "one pipeline"},
 	} {
 		_, err := load(t, c.text)
@@ -86,6 +98,18 @@ func TestLoadExplainsMistakes(t *testing.T) {
 			!strings.Contains(got.Remedy, c.remedy) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q\ngave %v (%+v), want %q and %q", c.text, err, got, c.problem, c.remedy)
 		}
+	}
+}
+
+func TestSMTPPortAndTLSImplyEachOther(t *testing.T) {
+	for given, want := range map[string]string{
+		"": `[587,"starttls"]`, "tls: tls": `[465,"tls"]`, "port: '465'": `[465,"tls"]`, "tls: none, user: u, password: p": `[25,"none"]`,
+	} {
+		p, err := load(t, "tap: {command: a}\ntarget: {command: b}\nnotify: {smtp: {host: localhost, from: a@x, to: b@x, "+given+"}}")
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantJSON(t, []any{p.Notify.SMTP.Port, p.Notify.SMTP.TLS}, want)
 	}
 }
 

@@ -20,29 +20,36 @@ type Options struct {
 	DryRun io.Writer
 }
 
-// Run runs the pipeline until its tap ends or ctx is cancelled. A cancelled run returns
-// ctx's error, unless it was following, for which that is the usual end.
-func (s *Session) Run(ctx context.Context, o Options) error {
-	err := s.run(ctx, o)
-	following := o.Follow || strings.EqualFold(fmt.Sprint(s.Pipeline.Tap.Config["follow"]), "true")
+// Run runs the pipeline until its tap ends or ctx is cancelled, sends its notices, and returns the
+// migrations that are still open, after a failure too. A cancelled run returns ctx's error, unless
+// it was following, for which that is the usual end.
+func (s *Session) Run(ctx context.Context, o Options) (open []protocol.Migration, err error) {
+	w := s.newWatch(o.Follow || strings.EqualFold(fmt.Sprint(s.Pipeline.Tap.Config["follow"]), "true"))
+	tap, target, err := s.findBoth(ctx)
+	if err == nil {
+		st := s.storeOf(target)
+		// The lock outlasts the notices, so that the next run cannot send them too.
+		defer st.unlock()
+		w.attach(target)
+		err = s.run(ctx, o, tap, st, w)
+	}
+	if o.DryRun != nil {
+		return nil, err
+	}
 	// A service manager signals all three processes at once, and the tap or target may be the first to say so.
 	code := protocol.CodeOf(err)
 	stopped := errors.Is(err, context.Canceled) || code == protocol.ExitTerminated || code == protocol.ExitInterrupted
-	if following && stopped && ctx.Err() != nil {
-		return nil
+	if w.following && stopped && ctx.Err() != nil {
+		err = nil
 	}
-	return err
+	return w.conclude(ctx, err), err
 }
 
-func (s *Session) run(ctx context.Context, o Options) error {
-	tap, target, err := s.findBoth(ctx)
-	if err != nil {
-		return err
-	}
+func (s *Session) run(ctx context.Context, o Options, tap *connector.Program, st *store, w *watch) (err error) {
+	target := st.target
 	if err := o.check(tap, target); err != nil {
 		return err
 	}
-	st := s.storeOf(target)
 	j := &job{tap: tap, target: target, log: s.Log, listen: s.Listen, save: st.save, ddl: o.DryRun}
 	var begun protocol.Begun
 	if o.DryRun != nil {
@@ -52,7 +59,6 @@ func (s *Session) run(ctx context.Context, o Options) error {
 		if err := st.lock(ctx); err != nil {
 			return err
 		}
-		defer st.unlock()
 		// A full refresh is one way out of a corrupt state file, so it does not read it.
 		if target.Ours || !o.FullRefresh {
 			begun, err = st.begin(ctx)
@@ -66,6 +72,9 @@ func (s *Session) run(ctx context.Context, o Options) error {
 	}
 	if err := s.prepareTap(j, begun, o); err != nil {
 		return err
+	}
+	if w.following && o.DryRun == nil {
+		defer w.follow(ctx)()
 	}
 	return j.run(ctx)
 }

@@ -71,12 +71,9 @@ func (s *Session) Teardown(ctx context.Context) error {
 
 // Changes returns the destination's schema history, as a JSON array.
 func (s *Session) Changes(ctx context.Context) (json.RawMessage, error) {
-	target, err := s.find(ctx, s.Pipeline.Target)
+	d, err := s.Destination(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !target.Ours {
-		return nil, protocol.Errorf(protocol.ExitUsage, "%s keeps no schema history; only Segue's own targets do", target.Name)
-	}
-	return target.Call(ctx, nil, "changes")
+	return d.target.Call(ctx, nil, "changes")
 }
