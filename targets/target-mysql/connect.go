@@ -148,7 +148,7 @@ func (s *session) inspect(ctx context.Context, database string, mustExist bool) 
 	}
 	s.writer = newWriter(d)
 	d.destination = &load.Destination{
-		Conn: s.conn, Session: s, Dialect: d, Autocommit: d, Writer: s.writer, Types: types{mariadb: s.mariadb}, Naming: naming(database),
+		Conn: s.conn, Session: s, Dialect: d, Views: d, Autocommit: d, Writer: s.writer, Types: types{mariadb: s.mariadb}, Naming: naming(database),
 		ControlSchema: database, Server: address + "/" + identity, StoresNUL: true, TimeLayout: "2006-01-02 15:04:05.999999",
 	}
 	return d.destination, nil

@@ -14,9 +14,29 @@ import (
 // maxListed bounds the digests or row ids in one statement, as does the packet limit.
 const maxListed = 20000
 
-// Delete stages the rows in columns of the table's own types, so that the server
-// compares like with like. Temporary tables do not end the transaction.
 func (w *writer) Delete(ctx context.Context, rows *load.Rows, mark bool) error {
+	return w.stage(ctx, rows, func(t *table, staging string) error {
+		if len(rows.Key) > 0 {
+			return w.deleteByKey(ctx, t, staging, mark)
+		}
+		return w.deleteEqual(ctx, t, staging, rows, mark)
+	})
+}
+
+func (w *writer) Join(ctx context.Context, rows *load.Rows, statement func(source string) string) (changed int64, err error) {
+	err = w.stage(ctx, rows, func(_ *table, staging string) error {
+		result, err := w.conn.ExecContext(ctx, statement(staging))
+		if err == nil {
+			changed, err = result.RowsAffected()
+		}
+		return err
+	})
+	return changed, err
+}
+
+// stage puts the rows in columns of the table's own types, so that the server
+// compares like with like. Temporary tables do not end the transaction.
+func (w *writer) stage(ctx context.Context, rows *load.Rows, work func(t *table, staging string) error) error {
 	t, err := w.table(ctx, rows.Table)
 	if err != nil {
 		return err
@@ -37,12 +57,7 @@ func (w *writer) Delete(ctx context.Context, rows *load.Rows, mark bool) error {
 	if err := w.insert(ctx, staging, rows, ""); err != nil {
 		return err
 	}
-	if len(rows.Key) > 0 {
-		err = w.deleteByKey(ctx, t, staging, mark)
-	} else {
-		err = w.deleteEqual(ctx, t, staging, rows, mark)
-	}
-	if err == nil {
+	if err = work(t, staging); err == nil {
 		_, err = w.conn.ExecContext(ctx, "DROP TEMPORARY TABLE "+staging)
 	}
 	return err

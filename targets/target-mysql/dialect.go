@@ -78,6 +78,10 @@ func (d *dialect) Statements(ctx context.Context, step evolve.Step) ([]load.Stat
 		return d.carryValues(ctx, step)
 	case evolve.SwapTable:
 		return d.swap(ctx, step)
+	case evolve.CreateView:
+		return d.createView(ctx, step)
+	case evolve.DropView:
+		return one("DROP VIEW IF EXISTS %s", quoteTable(step.View)), nil
 	default:
 		return nil, fmt.Errorf("no statement for the step %T", step)
 	}
@@ -107,11 +111,15 @@ func (d *dialect) createTable(ctx context.Context, step evolve.CreateTable) ([]l
 	}
 	create := one("CREATE TABLE %s (%s) ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARACTER SET utf8mb4 COLLATE %s",
 		quoteTable(t.name), strings.Join(append(parts, keys...), ", "), d.collation())
-	// Even IF NOT EXISTS needs a privilege that the user may lack.
-	if exists, err := d.hasDatabase(ctx, t.name.Schema); exists || err != nil {
+	return d.inDatabase(ctx, t.name.Schema, create)
+}
+
+// inDatabase makes a database first, if it is missing. Even IF NOT EXISTS needs a privilege that the user may lack.
+func (d *dialect) inDatabase(ctx context.Context, database string, create []load.Statement) ([]load.Statement, error) {
+	if exists, err := d.hasDatabase(ctx, database); exists || err != nil {
 		return create, err
 	}
-	return append(one("CREATE DATABASE IF NOT EXISTS %s CHARACTER SET utf8mb4", quote(t.name.Schema)), create...), nil
+	return append(one("CREATE DATABASE IF NOT EXISTS %s CHARACTER SET utf8mb4", quote(database)), create...), nil
 }
 
 // adoptTable gives a table transactions, a key that keeps distinct values apart, and room for any text.
@@ -211,6 +219,9 @@ func (d *dialect) carryValues(ctx context.Context, step evolve.CarryValues) ([]l
 			}
 		}
 		matches = append(matches, fmt.Sprintf(format, quote(name)))
+	}
+	if step.Where != "" {
+		matches = append(matches, step.Where)
 	}
 	return one("UPDATE %s AS t JOIN %s AS s ON %s SET %s", quoteTable(step.To), quoteTable(step.From),
 		strings.Join(matches, " AND "), each(step.Columns, "t.%s = s.%[1]s", ", ")), nil

@@ -22,10 +22,15 @@ type view struct {
 	original string
 }
 
+// viewsNaming ends a query for the views whose definition has some text.
+func viewsNaming(text string) string {
+	return " FROM information_schema.views WHERE table_schema <> 'sys' AND " +
+		"locate(CAST(lower(" + literal(text) + ") AS BINARY), CAST(lower(view_definition) AS BINARY)) > 0 ORDER BY 1, 2"
+}
+
 // readViews returns the working views that name a table, among those that the user may see.
 func (d *dialect) readViews(ctx context.Context, table evolve.Name) (views []*view, err error) {
-	rows, err := d.readRows(ctx, 2, "SELECT table_schema, table_name FROM information_schema.views WHERE table_schema <> 'sys' AND "+
-		"locate(CAST(lower("+literal(quoteTable(table))+") AS BINARY), CAST(lower(view_definition) AS BINARY)) > 0 ORDER BY 1, 2")
+	rows, err := d.readRows(ctx, 2, "SELECT table_schema, table_name"+viewsNaming(quoteTable(table)))
 	if err != nil {
 		return nil, fmt.Errorf("find the views of %s: %w", table, err)
 	}

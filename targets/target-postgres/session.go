@@ -89,7 +89,7 @@ func (s *session) inspect(ctx context.Context, settings load.Settings) (*load.De
 		return nil, err
 	}
 	d := &load.Destination{
-		Conn: s.conn, Session: s, Dialect: dialect{s.conn}, Writer: newWriter(s.conn), Types: types, ControlSchema: s.scope, DefersKeys: true,
+		Conn: s.conn, Session: s, Dialect: dialect{s.conn}, Views: dialect{s.conn}, Writer: newWriter(s.conn), Types: types, ControlSchema: s.scope, DefersKeys: true,
 		Naming: evolve.Naming{KeepsSchemas: settings.Schema == "", ReservedColumns: []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}},
 	}
 	err = s.conn.QueryRowContext(ctx, "SELECT coalesce(current_schema(), 'public'), current_setting('max_identifier_length')::int").

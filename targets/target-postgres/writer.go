@@ -135,6 +135,11 @@ func unnest(rows *load.Rows) string {
 	return "SELECT " + strings.Join(columns, ", ")
 }
 
+func (w *writer) Join(ctx context.Context, rows *load.Rows, statement func(source string) string) (changed int64, err error) {
+	err = w.query(ctx, statement("("+unnest(rows)+")")+" RETURNING true", rows, func([]byte) { changed++ })
+	return changed, err
+}
+
 func (w *writer) exec(ctx context.Context, statement string, rows *load.Rows) error {
 	return w.query(ctx, statement, rows, nil)
 }

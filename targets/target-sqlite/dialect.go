@@ -89,6 +89,10 @@ func (d dialect) Statements(ctx context.Context, step evolve.Step) ([]load.State
 		return d.retype(ctx, step)
 	case evolve.SwapTable:
 		return d.replace(ctx, step.Table, quietly(renameTable(step.Table.Table, step.Backup.Table), renameTable(step.Incoming.Table, step.Table.Table)))
+	case evolve.CreateView:
+		return createView(step), nil
+	case evolve.DropView:
+		return d.dropView(ctx, step)
 	default:
 		return syntax.Statements(step)
 	}

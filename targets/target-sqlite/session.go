@@ -51,8 +51,9 @@ func open(ctx context.Context, settings load.Settings, readOnly bool) (*load.Des
 		return nil, errors.Join(protocol.Errorf(code, "open the destination %s: %w", path, err), s.Close())
 	}
 	return &load.Destination{
-		Conn: s.conn, Session: s, Dialect: dialect{s.conn}, Writer: &writer{conn: s.conn}, Types: types{}, Server: s.path, StoresNUL: true,
-		Naming: evolve.Naming{MaxBytes: maxNameBytes, IgnoresCase: true, ReservedColumns: []string{syntax.RowID}, ReservedTablePrefix: "sqlite_"},
+		Conn: s.conn, Session: s, Dialect: dialect{s.conn}, Views: dialect{s.conn}, Writer: &writer{conn: s.conn}, Types: types{}, Server: s.path, StoresNUL: true,
+		Mailbox: s.path + "-segue-requests",
+		Naming:  evolve.Naming{MaxBytes: maxNameBytes, IgnoresCase: true, ReservedColumns: []string{syntax.RowID}, ReservedTablePrefix: "sqlite_"},
 	}, nil
 }
 

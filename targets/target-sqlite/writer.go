@@ -21,7 +21,9 @@ func (w *writer) Upsert(ctx context.Context, rows *load.Rows) error {
 
 func (w *writer) Delete(ctx context.Context, rows *load.Rows, mark bool) error {
 	if len(rows.Key) == 0 {
-		return w.deleteKeyless(ctx, rows, mark)
+		// The table is scanned once, and not once for each row.
+		_, err := w.Join(ctx, rows, func(source string) string { return syntax.DeleteKeyless(rows, "SELECT * FROM "+source, mark) })
+		return err
 	}
 	var match []string
 	for i, name := range stdsql.Names(rows)[:len(rows.Key)] {
@@ -34,21 +36,26 @@ func (w *writer) Delete(ctx context.Context, rows *load.Rows, mark bool) error {
 	return w.each(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s", table, where), rows)
 }
 
-// deleteKeyless stages the rows, so that the table is scanned once and not once for each.
-func (w *writer) deleteKeyless(ctx context.Context, rows *load.Rows, mark bool) error {
+func (w *writer) Join(ctx context.Context, rows *load.Rows, statement func(source string) string) (changed int64, err error) {
 	const staging = "temp." + evolve.ControlPrefix + "staging"
 	var columns []string
 	for _, column := range rows.Columns {
 		columns = append(columns, syntax.Definition(column))
 	}
 	if _, err := w.conn.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", staging, strings.Join(columns, ", "))); err != nil {
-		return err
+		return 0, err
 	}
 	if err := w.each(ctx, "INSERT INTO "+staging+" "+values(rows), rows); err != nil {
-		return err
+		return 0, err
 	}
-	_, err := w.conn.ExecContext(ctx, syntax.DeleteKeyless(rows, "SELECT * FROM "+staging, mark)+"; DROP TABLE "+staging)
-	return err
+	result, err := w.conn.ExecContext(ctx, statement(staging))
+	if err != nil {
+		return 0, err
+	}
+	if _, err := w.conn.ExecContext(ctx, "DROP TABLE "+staging); err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 func values(rows *load.Rows) string {

@@ -11,8 +11,14 @@ import (
 func (d *draft) evolveColumns(existing *Existing) {
 	t := d.Table
 	names := d.reconcile(existing)
+	d.shape = d.withoutMuted(t)
 	matches := match(t, d.shape)
-	rekeyed := d.keyDiffers(matches)
+	d.matchDeclared(matches)
+	if d.takesBack(matches) {
+		d.run(DropTable{t.Rebuild.Name})
+		d.cancelRebuild("dropped, because the change was taken back")
+	}
+	rekeyed := d.keyDiffers(matches, t.Key)
 	rebuild := d.needsCopy(matches, rekeyed)
 	if !d.shape.continues(t) || !hasDistinctIDs(d.shape) {
 		for j := range t.Columns {
@@ -21,17 +27,27 @@ func (d *draft) evolveColumns(existing *Existing) {
 	}
 	copyFrom := d.splitRenamed(matches)
 	matches = d.retireUnmatched(matches, rebuild || rekeyed || t.Rebuild != nil)
-	wanted := d.arrangeNames(matches, names)
+	provisional := d.provisionalNames(matches, names)
+	wanted := d.arrangeNames(matches, names, provisional)
 	for i, j := range matches {
 		if j >= 0 {
 			d.followColumn(&t.Columns[j], i, rebuild)
-		} else {
-			d.addColumn(i, wanted[i], copyFrom[i], rebuild)
+			continue
+		}
+		d.addColumn(i, wanted[i], copyFrom[i], rebuild)
+		if provisional[i] != "" {
+			added := &t.Columns[len(t.Columns)-1]
+			added.Waits, added.Interim = true, true
 		}
 	}
-	if rekeyed || rebuild {
+	switch {
+	case !rekeyed && !rebuild && len(d.retypes) == 0:
+	case d.stagesRebuild():
+		d.stageRebuild(rekeyed)
+	default:
 		d.rebuild(rekeyed)
 	}
+	t.freezeIfKeyless()
 }
 
 // reconcile forgets the columns that users have dropped, and returns the names
@@ -79,6 +95,9 @@ func (d *draft) columnID(i int) string {
 // splitRenamed turns each rename, under the additive policy, into a kept column
 // and a new one. It returns the kept column's index for each new one, else -1.
 func (d *draft) splitRenamed(matches []int) (copyFrom []int) {
+	if d.stages() {
+		return d.stageRenamed(matches)
+	}
 	copyFrom = slices.Repeat([]int{-1}, len(matches))
 	for i, j := range matches {
 		if j < 0 || d.Policy != Additive || d.Table.Columns[j].Source == d.shape.Columns[i].Name {
@@ -96,35 +115,53 @@ func (d *draft) splitRenamed(matches []int) (copyFrom []int) {
 func (d *draft) retireUnmatched(matches []int, rebuilding bool) []int {
 	t := d.Table
 	for j := len(t.Columns) - 1; j >= 0; j-- {
-		c := &t.Columns[j]
-		if c.Kept || c.Unlisted || slices.Contains(matches, j) {
+		if c := t.Columns[j]; c.Kept || c.Unlisted || slices.Contains(matches, j) || !d.retire(j, rebuilding) {
 			continue
 		}
-		change := Change{Change: "drop_column", Column: c.Name, From: c.Type.String(), Risk: Orange, Action: "dropped"}
-		switch c.Kept = true; {
-		case !d.Drop || d.Policy == Additive:
-			change.Action = "kept"
-		case rebuilding:
-			c.Doomed = true
-		default:
-			d.run(DropColumn{t.Name, c.Name})
-			t.Columns = slices.Delete(t.Columns, j, j+1)
-			for i := range matches {
-				if matches[i] > j {
-					matches[i]--
-				}
+		for i := range matches {
+			if matches[i] > j {
+				matches[i]--
 			}
 		}
-		d.note(change)
 	}
 	return matches
 }
 
-// arrangeNames renames columns and moves kept ones out of the way. It returns
-// the physical name for each column of the shape.
-func (d *draft) arrangeNames(matches []int, names nameSet) []string {
+// retire stops writing column j, and reports whether it has left the table's columns.
+func (d *draft) retire(j int, rebuilding bool) (removed bool) {
 	t := d.Table
-	wanted, matched := make([]string, len(matches)), make([]bool, len(t.Columns))
+	c := &t.Columns[j]
+	change := Change{Change: "drop_column", Column: c.Name, From: c.Type.String(), Risk: Orange, Action: "dropped"}
+	if c.Kept = true; d.keeps() {
+		c.Staged, change.Action = d.stages(), "kept"
+		d.note(change)
+		return false
+	}
+	d.note(change)
+	for other := range t.Columns {
+		if t.Columns[other].Mirrors == c.Name {
+			t.Columns[other].Mirrors = ""
+		}
+	}
+	if c.Doomed = rebuilding; rebuilding {
+		return false
+	}
+	for _, table := range t.Served() {
+		d.run(DropColumn{table, c.Name})
+	}
+	t.Columns = slices.Delete(t.Columns, j, j+1)
+	return true
+}
+
+func (d *draft) hasColumn(name string) bool {
+	return slices.ContainsFunc(d.Table.Columns, func(c Column) bool { return d.Naming.fold(c.Name) == d.Naming.fold(name) })
+}
+
+// arrangeNames renames columns and moves kept ones out of the way. It returns
+// the physical name for each column of the shape: the provisional one, where there is one.
+func (d *draft) arrangeNames(matches []int, names nameSet, provisional []string) []string {
+	t := d.Table
+	wanted, matched := slices.Clone(provisional), make([]bool, len(t.Columns))
 	for i, j := range matches {
 		if j < 0 {
 			continue
@@ -144,14 +181,11 @@ func (d *draft) arrangeNames(matches []int, names nameSet) []string {
 			wanted[i] = names.claim(d.shape.Columns[i].Name)
 		}
 	}
-	inUse := func(name string) bool {
-		return slices.ContainsFunc(t.Columns, func(c Column) bool { return d.Naming.fold(c.Name) == d.Naming.fold(name) })
-	}
-	taken := func(name string) bool { return names.has(name) || inUse(name) }
+	taken := func(name string) bool { return names.has(name) || d.hasColumn(name) }
 	for j := range t.Columns {
 		if c := &t.Columns[j]; !matched[j] && c.Kept && names.has(c.Name) {
 			to := d.Naming.numbered(c.Name, "_old", taken)
-			d.note(Change{Change: "replace_column", Column: c.Name, From: c.Name, To: to, Risk: Orange, Action: "moved aside"})
+			d.note(Change{Change: "replace_column", Column: c.Name, From: c.Name, To: to, Risk: Orange, Action: movedAside})
 			d.renameColumn(c, to)
 			c.Aside = true
 		}
@@ -164,7 +198,7 @@ func (d *draft) arrangeNames(matches []int, names nameSet) []string {
 		}
 		c, to := &t.Columns[j], wanted[i]
 		d.note(Change{Change: "rename_column", Column: to, From: c.Name, To: to, Risk: Red, Action: "renamed"})
-		if inUse(to) {
+		if d.hasColumn(to) {
 			to, waiting = d.Naming.numbered(ControlPrefix+strconv.Itoa(j), "", taken), append(waiting, i)
 		}
 		d.renameColumn(c, to)
@@ -177,7 +211,7 @@ func (d *draft) arrangeNames(matches []int, names nameSet) []string {
 
 func (d *draft) renameColumn(c *Column, to string) {
 	t := d.Table
-	for _, name := range t.Names() {
+	for _, name := range t.alike() {
 		d.run(RenameColumn{name, c.Name, to})
 	}
 	keys := [][]string{t.Key}
@@ -203,27 +237,41 @@ func (d *draft) addColumn(i int, name string, copyFrom int, rebuild bool) {
 	c.Name = name
 	if copyFrom < 0 {
 		fill := d.fill(&c, c.Fill)
-		for _, table := range t.Names() {
-			d.run(AddColumn{table, Definition{Name: name, Type: c.Physical}, fill})
-		}
+		d.addEverywhere(c, fill)
 		d.note(Change{Change: "add_column", Column: name, To: c.Type.String(), Risk: Green, Action: "added"})
 		t.Columns = append(t.Columns, c)
 		return
 	}
 	old := t.Columns[copyFrom]
-	c.Type, c.Physical = old.Type, old.Physical
+	c.Type, c.Physical, c.Old = old.Type, old.Physical, old.Old
+	change := Change{Change: "rename_column", Column: name, From: old.Source, To: name, Risk: Red, Action: "copied; the old name is kept"}
+	if d.stages() {
+		c.Interim, c.Deprecated, change.Action = true, old.Deprecated, bothWritten
+		t.Columns[copyFrom].Deprecated = false
+	}
 	for j, other := range t.Columns {
-		if other.Mirrors == old.Name || j == copyFrom && slices.Contains(t.Key, old.Name) {
+		if other.Mirrors == old.Name || j == copyFrom && (d.stages() || slices.Contains(t.Key, old.Name)) {
 			t.Columns[j].Mirrors = name
 		}
 	}
-	for _, table := range t.Names() {
-		d.run(AddColumn{Table: table, Column: Definition{Name: name, Type: c.Physical}})
+	d.addEverywhere(c, schemas.Value{})
+	for _, table := range t.Fed() {
+		d.run(CopyColumn{table, old.Name, name})
 	}
-	d.run(CopyColumn{t.Written(), old.Name, name})
-	d.note(Change{Change: "rename_column", Column: name, From: old.Source, To: name, Risk: Red, Action: "copied; the old name is kept"})
+	d.note(change)
 	d.followColumn(&c, i, rebuild)
 	t.Columns = append(t.Columns, c)
+}
+
+// addEverywhere spares an old name that still has a column which the new one had lost.
+func (d *draft) addEverywhere(c Column, fill schemas.Value) {
+	t := d.Table
+	for _, table := range t.alike() {
+		if d.Lost && d.former(t, table) >= 0 && d.describe(table) != nil && d.describe(table).column(c.Name) != nil {
+			continue
+		}
+		d.run(AddColumn{table, Definition{Name: c.Name, Type: t.physical(c, table)}, fill})
+	}
 }
 
 // followColumn brings a stored column up to column i of the shape.
@@ -235,9 +283,11 @@ func (d *draft) followColumn(c *Column, i int, rebuild bool) {
 		widened := *c
 		if fill := d.fill(&widened, source.Fill); fill.Token != schemas.NullToken && !rebuild {
 			d.retype(c, widened.Physical)
-			d.run(FillColumn{d.Table.Written(), Definition{Name: c.Name, Type: c.Physical}, fill})
+			for _, table := range d.Table.sharing(c) {
+				d.run(FillColumn{table, Definition{Name: c.Name, Type: c.Physical}, fill})
+			}
 		}
 	}
 	c.ID, c.Source, c.Fill, c.Unlisted = d.columnID(i), source.Name, source.Fill, d.shape.isUnlisted(i)
-	c.Kept, c.Aside, c.Doomed = false, false, false
+	c.Kept, c.Aside, c.Doomed, c.Staged, c.Muted = false, false, false, false, false
 }

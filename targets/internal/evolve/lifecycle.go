@@ -13,8 +13,15 @@ func (d *draft) establish() {
 	t := d.Table
 	t.Stream = d.shape.Stream
 	t.Source, _ = d.shape.origin()
-	d.displace(t.Source)
-	t.Name = d.tableName(t.Source)
+	d.shape = d.withoutMuted(t)
+	if d.stages() && d.isTableHeld(t.Source) {
+		wanted := d.plainName(t.Source)
+		t.Name, t.Waits, t.Interim = d.spareName(wanted, "_incoming"), true, true
+		d.note(Change{Table: wanted.String(), Change: "replace_table", From: t.Name.String(), To: wanted.String(), Risk: Red, Action: nameWaits})
+	} else {
+		d.displace(t.Source)
+		t.Name = d.tableName(t.Source)
+	}
 	d.refuseSource(t.Name)
 	if existing := d.occupant(t.Name); existing != nil {
 		d.adopt(existing)
@@ -22,6 +29,7 @@ func (d *draft) establish() {
 		d.create()
 	}
 	d.stamp()
+	d.noteApplied(nil)
 }
 
 // occupant describes what will have a name once the displaced table has left.
@@ -162,8 +170,12 @@ func (d *draft) replaceLost() {
 	t := d.Table
 	d.Lost = true
 	if existing := d.describe(t.Name); existing != nil {
-		t.Rebuild.Complete = false
-		d.run(d.createStep(t.Rebuild.Name))
+		if t.Rebuild.Staged && d.shape.Identity == nil {
+			d.cancelRebuild("started again, because the incoming table was dropped")
+		} else {
+			t.Rebuild.Complete = false
+			d.run(d.createStep(t.Rebuild.Name))
+		}
 		if !d.shape.Replays(t) {
 			d.evolveColumns(existing)
 			d.stamp()
@@ -173,9 +185,12 @@ func (d *draft) replaceLost() {
 	if t.Rebuild != nil && d.describe(t.Rebuild.Name) != nil {
 		d.run(DropTable{t.Rebuild.Name})
 	}
-	d.Table = &Table{Number: t.Number, Retained: t.Retained, RequestedIn: t.RequestedIn}
+	d.Table = &Table{Number: t.Number, Retained: t.Retained, RequestedIn: t.RequestedIn, Formers: t.Formers, Window: t.Window}
 	d.establish()
 }
+
+// keeps reports whether what the source drops stays in the destination.
+func (d *draft) keeps() bool { return !d.Drop || d.Policy == Additive || d.stages() }
 
 func (d *draft) dropTable() {
 	t := d.Table
@@ -183,16 +198,16 @@ func (d *draft) dropTable() {
 		t.Shape = max(t.Shape, d.shape.Identity.Shape)
 		return
 	}
-	if !d.Drop || d.Policy == Additive {
+	if d.keeps() {
 		d.note(Change{Change: "drop_table", Risk: Orange, Action: "kept"})
-		t.Dropped = true
+		t.Dropped, t.Staged = true, d.stages()
 		if d.shape.continues(t) {
 			t.Shape = d.shape.Identity.Shape
 		}
 		return
 	}
 	d.note(Change{Change: "drop_table", Risk: Orange, Action: "dropped"})
-	for _, name := range t.Names() {
+	for _, name := range t.alike() {
 		if d.describe(name) != nil {
 			d.run(DropTable{name})
 		}
@@ -202,68 +217,8 @@ func (d *draft) dropTable() {
 
 func (d *draft) restoreTable() {
 	if d.Table.Dropped {
-		d.Table.Dropped = false
+		d.Table.Dropped, d.Table.Staged = false, false
 		d.note(Change{Change: "restore_table", Risk: Green, Action: "written again"})
-	}
-}
-
-// followName gives the table the name that its source now has.
-func (d *draft) followName() {
-	t := d.Table
-	if d.shape.continues(t) && d.shape.Identity.Named < t.Named && !t.Aside {
-		return
-	}
-	source, _ := d.shape.origin()
-	if t.Stream = d.shape.Stream; source == t.Source && !t.Aside {
-		return
-	}
-	d.displace(source)
-	from, to := t.Name, d.tableName(source)
-	d.refuseSource(to)
-	t.Source, t.Aside = source, false
-	if from == to {
-		return
-	}
-	recased := d.Naming.same(from, to)
-	if i := slices.Index(t.Retained, to); i >= 0 && d.occupant(to) != nil {
-		t.Retained[i] = d.spareName(to, "_old")
-		d.run(RenameTable{to, t.Retained[i]})
-	} else if !recased && d.occupant(to) != nil {
-		d.fail(protocol.Errorf(protocol.ExitDecision, "the source of %s was renamed, but the destination already has a %s", from, to).
-			WithRemedy("Rename or drop %s.", to))
-	}
-	t.Name = to
-	change := Change{Change: "rename_table", From: from.String(), To: to.String(), Risk: Red, Action: "renamed"}
-	switch {
-	case recased:
-		via := d.spareName(from, "_moving")
-		d.run(RenameTable{from, via}, RenameTable{via, to})
-	case d.Policy == Additive && t.Rebuild == nil:
-		create := d.createStep(to)
-		d.run(create, CopyRows{From: from, To: to, Columns: definedNames(create.Columns)})
-		t.Retained = append(t.Retained, from)
-		change.Action = "copied; the old name is kept"
-	default:
-		d.run(RenameTable{from, to})
-	}
-	d.note(change)
-}
-
-// displace moves aside the table that stood for source until now. It is never
-// dropped here: its own rename may be the next message.
-func (d *draft) displace(source Name) {
-	for _, t := range d.known {
-		if t.Number == d.Table.Number || t.Aside || t.Source != source {
-			continue
-		}
-		moved := t.clone()
-		moved.Name, moved.Aside = d.spareName(t.Name, "_old"), true
-		d.Displaced = moved
-		if d.describe(t.Name) != nil {
-			d.run(RenameTable{t.Name, moved.Name})
-			d.note(Change{Table: t.Name.String(), Change: "replace_table", From: t.Name.String(), To: moved.Name.String(), Risk: Orange, Action: "moved aside"})
-		}
-		return
 	}
 }
 

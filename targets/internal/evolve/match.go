@@ -35,6 +35,16 @@ func match(t *Table, shape Shape) []int {
 			matches[i], used[j] = j, true
 		}
 	}
+	// With no ids, the return of an old name in place of the new one takes the rename back.
+	for _, old := range t.Columns {
+		if old.Mirrors == "" || old.Aside {
+			continue
+		}
+		i, j := shape.ColumnIndex(old.Source), slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == old.Mirrors })
+		if i >= 0 && j >= 0 && matches[i] < 0 && !used[j] && (!trusted || shape.Columns[i].ID == "") {
+			matches[i], used[j] = j, true
+		}
+	}
 	return matches
 }
 
@@ -75,7 +85,7 @@ type Feed struct {
 func Bind(t *Table, shape Shape) (feeds []Feed, loadable bool) {
 	from := slices.Repeat([]int{-1}, len(t.Columns))
 	for i, j := range match(t, shape) {
-		if j >= 0 {
+		if j >= 0 && !t.Columns[j].Muted {
 			from[j] = i
 		}
 	}

@@ -117,7 +117,7 @@ func (d *draft) holder(name Name) *Table {
 		if d.Displaced != nil && t.Number == d.Displaced.Number {
 			t = d.Displaced
 		}
-		if same(t.Name) || t.Rebuild != nil && same(t.Rebuild.Name) || slices.ContainsFunc(t.Retained, same) {
+		if same(t.Name) || t.Rebuild != nil && same(t.Rebuild.Name) || slices.ContainsFunc(t.Retained, same) || d.former(t, name) >= 0 {
 			return t
 		}
 	}
@@ -126,20 +126,31 @@ func (d *draft) holder(name Name) *Table {
 
 // tableName chooses the physical name of a source table.
 func (d *draft) tableName(source Name) Name {
-	schema := d.Naming.Schema
-	if d.Naming.KeepsSchemas {
+	return d.Naming.table(source, func(name Name) bool { return d.holder(name) != nil })
+}
+
+// plainName is the name that a source table gets if no other has it.
+func (d *draft) plainName(source Name) Name { return d.Naming.plainTable(source) }
+
+func (n Naming) plainTable(source Name) Name {
+	return n.table(source, func(Name) bool { return false })
+}
+
+func (n Naming) plainColumn(source string) string { return n.newColumnSet().claim(source) }
+
+func (n Naming) table(source Name, taken func(Name) bool) Name {
+	schema := n.Schema
+	if n.KeepsSchemas {
 		own := cmp.Or(source.Schema, schema)
-		schema = d.Naming.choose(own, own, func(string) bool { return false })
+		schema = n.choose(own, own, func(string) bool { return false })
 	}
 	table := source.Table
-	for _, prefix := range []string{ControlPrefix, d.Naming.ReservedTablePrefix} {
-		if prefix != "" && strings.HasPrefix(d.Naming.fold(table), prefix) {
+	for _, prefix := range []string{ControlPrefix, n.ReservedTablePrefix} {
+		if prefix != "" && strings.HasPrefix(n.fold(table), prefix) {
 			table = "_" + table
 		}
 	}
-	return Name{schema, d.Naming.forTables().choose(table, source.String(), func(table string) bool {
-		return d.holder(Name{schema, table}) != nil
-	})}
+	return Name{schema, n.forTables().choose(table, source.String(), func(table string) bool { return taken(Name{schema, table}) })}
 }
 
 // spareName returns a name beside base that nothing in the destination has.

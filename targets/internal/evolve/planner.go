@@ -18,6 +18,7 @@ type Policy string
 const (
 	Follow   Policy = "follow"
 	Additive Policy = "additive"
+	Staged   Policy = "staged"
 	Fail     Policy = "fail"
 )
 
@@ -33,7 +34,9 @@ type Planner struct {
 	// DefersKeys is set where a key is quicker to build after the rows than with them.
 	DefersKeys bool
 	// Server is the destination, spelled as schemas.Identity.Server.
-	Server string
+	Server   string
+	Calendar Calendar
+	Declared Declarations
 	// Describe looks a name up in the destination's catalog; nil means that it is free.
 	Describe func(Name) (*Existing, error)
 }
@@ -46,7 +49,9 @@ type draft struct {
 	shape Shape
 	// described remembers the catalog's answers, which hold until the plan runs.
 	described map[Name]*Existing
-	err       error
+	// retypes wait until the incoming table has been filled with the old types.
+	retypes []RetypeColumn
+	err     error
 }
 
 // Plan brings the destination to a shape. known are the pipeline's tables; none is modified.
@@ -57,8 +62,11 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 		d.Table = stored.clone()
 		d.shape = shape.withoutRetired(stored)
 		d.addDeferredKey()
+		d.mendFormers()
 	}
 	switch {
+	case stored == nil && d.isTableDeprecated(), stored != nil && stored.Muted && (d.isTableDeprecated() || !d.isLost()):
+		d.Ignored = stored == nil
 	case stored != nil && shape.Replays(stored) && !d.isLost():
 		if stored.Aside && !stored.Dropped {
 			d.followName()
@@ -79,8 +87,9 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 		d.evolveColumns(d.describe(stored.Name))
 		d.followForeignKeys()
 		d.stamp()
+		d.noteApplied(stored)
 	}
-	return d.finish()
+	return d.finish(stored)
 }
 
 // find returns the remembered table that the shape describes, or nil.
@@ -94,6 +103,9 @@ func (d *draft) find() *Table {
 		case !comparable && t.Stream == d.shape.Stream && !t.Aside:
 			byName = t
 		}
+	}
+	if byName == nil {
+		return d.findRenamed()
 	}
 	return byName
 }
@@ -137,13 +149,14 @@ func spellForeignKeys(keys []schemas.ForeignKey) string {
 
 func spellKey(columns []string) string { return "(" + strings.Join(columns, ", ") + ")" }
 
-func (d *draft) finish() (Plan, error) {
-	if d.err != nil {
+// finish takes the table as it was before the plan, if there was one.
+func (d *draft) finish(before *Table) (Plan, error) {
+	if d.followWindow(before); d.err != nil {
 		return Plan{}, d.err
 	}
 	if i := slices.IndexFunc(d.Changes, func(c Change) bool { return c.Risk != Green }); i >= 0 && d.Policy == Fail {
 		return Plan{}, protocol.Errorf(protocol.ExitDecision, "%s, and schema_changes is fail", d.Changes[i].Summary()).
-			WithRemedy("Nothing was changed. Run once with schema_changes: follow or additive to accept it.")
+			WithRemedy("Nothing was changed. Run once with schema_changes: follow, additive or staged to accept it.")
 	}
 	return d.Plan, nil
 }

@@ -6,11 +6,11 @@ import (
 	"segue/protocol"
 )
 
-// keyDiffers reports whether the shape's key is made of other columns than the table's.
-func (d *draft) keyDiffers(matches []int) bool {
+// keyDiffers reports whether the shape's key is made of other columns than the stored one.
+func (d *draft) keyDiffers(matches []int, stored []string) bool {
 	t := d.Table
 	var current []string
-	for _, name := range t.Key {
+	for _, name := range stored {
 		key := t.column(name)
 		for i, j := range matches {
 			if key != nil && j >= 0 && (t.Columns[j].Name == name || t.Columns[j].Name == key.Mirrors) {
@@ -18,20 +18,21 @@ func (d *draft) keyDiffers(matches []int) bool {
 			}
 		}
 	}
-	return len(current) != len(t.Key) || !sameSet(current, d.shape.Key)
+	return len(current) != len(stored) || !sameSet(current, d.shape.Key)
 }
 
 // needsCopy reports whether the table is to be rebuilt from the full copy that Segue's taps send after such a change.
 func (d *draft) needsCopy(matches []int, rekeyed bool) bool {
-	if d.shape.Identity == nil || d.Policy == Additive {
-		return false
-	}
+	return d.shape.Identity != nil && (d.Policy != Additive || d.stages()) && (rekeyed || d.anyBreaks(matches))
+}
+
+func (d *draft) anyBreaks(matches []int) bool {
 	for i, j := range matches {
 		if j >= 0 && d.breaks(&d.Table.Columns[j], i) {
 			return true
 		}
 	}
-	return rekeyed
+	return false
 }
 
 // wantedKey returns the physical names of the shape's key, once its columns are in place.
@@ -66,9 +67,10 @@ func (d *draft) rebuild(rekeyed bool) {
 		d.run(DropTable{t.Rebuild.Name})
 	}
 	t.Key, t.Rebuild.Shape, t.Rebuild.Complete = key, d.shape.identity().Shape, false
-	for j := range t.Columns {
+	for j := 0; j < len(t.Columns) && !d.stages(); j++ {
 		t.Columns[j].Mirrors = ""
 	}
+	d.stopFormers()
 	create := d.createStep(t.Rebuild.Name)
 	if d.shape.Identity != nil {
 		d.run(create)
@@ -87,7 +89,7 @@ func (p *Planner) Activate(known []*Table, t *Table, shape Shape) (Plan, error) 
 	if t.Rebuild == nil || shape.continues(t) && shape.Identity.Shape < t.Rebuild.Shape {
 		return d.Plan, nil
 	}
-	if p.SwapsLater {
+	if p.SwapsLater || t.Rebuild.Staged {
 		d.Table.Rebuild.Complete = true
 		return d.Plan, nil
 	}
@@ -96,16 +98,20 @@ func (p *Planner) Activate(known []*Table, t *Table, shape Shape) (Plan, error) 
 
 // Swap plans the end of a rebuild whose copy is complete. It plans nothing if either table has been lost.
 func (p *Planner) Swap(known []*Table, t *Table) (Plan, error) {
-	d := &draft{Planner: p, Plan: Plan{Table: t.clone()}, known: known}
-	if t.Rebuild.Complete && d.isLost() {
-		return d.Plan, d.err
+	d := p.amend(known, t)
+	if !t.Rebuild.Complete || !d.isLost() {
+		d.carryAndSwap()
 	}
+	return d.Plan, d.err
+}
+
+func (d *draft) carryAndSwap() {
+	t := d.Table
 	carried := append(d.keptColumns(), d.addForeignColumns()...)
 	if on := d.commonKey(); len(carried) > 0 && len(on) > 0 {
 		d.run(CarryValues{From: t.Name, To: t.Rebuild.Name, Columns: carried, On: on})
 	}
 	d.swap()
-	return d.Plan, d.err
 }
 
 // keptColumns lists the columns whose values only the old table has.
@@ -117,7 +123,7 @@ func (d *draft) keptColumns() []string {
 	var kept []string
 	for _, c := range d.Table.Columns {
 		from, to := old.column(c.Name), incoming.column(c.Name)
-		if c.Kept && !c.Doomed && from != nil && to != nil && from.Type == to.Type {
+		if origin := d.Table.origin(c.Name); (origin == nil || origin.Kept) && !c.Doomed && from != nil && to != nil && from.Type == to.Type {
 			kept = append(kept, c.Name)
 		}
 	}
@@ -127,7 +133,7 @@ func (d *draft) keptColumns() []string {
 // commonKey returns the columns by which a new row finds its old self, if there are any.
 func (d *draft) commonKey() []string {
 	t := d.Table
-	isGone := func(name string) bool { c := t.column(name); return c == nil || c.Kept }
+	isGone := func(name string) bool { c := t.origin(name); return c == nil || c.Kept }
 	if len(t.Rebuild.OldKey) == 0 || slices.ContainsFunc(t.Rebuild.OldKey, isGone) {
 		return t.Key
 	}
@@ -161,8 +167,8 @@ func (d *draft) addForeignColumns() []string {
 
 func (d *draft) swap() {
 	t := d.Table
-	for _, c := range t.Columns {
-		if c.Doomed {
+	for j, c := range t.Columns {
+		if t.Columns[j].Old = nil; c.Doomed {
 			d.run(DropColumn{t.Rebuild.Name, c.Name})
 		}
 	}

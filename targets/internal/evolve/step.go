@@ -1,6 +1,11 @@
 package evolve
 
-import "segue/schemas"
+import (
+	"time"
+
+	"segue/protocol"
+	"segue/schemas"
+)
 
 // Step is one operation for a dialect to run. Steps run in order, in the transaction of the
 // data where DDL has transactions.
@@ -83,6 +88,19 @@ type (
 	CarryValues struct {
 		From, To    Name
 		Columns, On []string
+		// Where, if set, is a further condition, which calls From s and To t.
+		Where string `json:",omitempty"`
+	}
+	// CreateView makes or replaces a view of Segue's own, and its schema if need be.
+	CreateView struct {
+		View  Name
+		Query string
+	}
+	// DropView removes a view of Segue's own. If that would harm a user's view, it
+	// is left with its columns and no rows, reading only an empty subquery called Mark.
+	DropView struct {
+		View Name
+		Mark string
 	}
 	// SwapTable renames Table to Backup and Incoming to Table. Users' views, indexes and grants stay with the name.
 	SwapTable struct{ Table, Incoming, Backup Name }
@@ -103,6 +121,8 @@ func (CheckKey) step()     {}
 func (CopyRows) step()     {}
 func (CarryValues) step()  {}
 func (SwapTable) step()    {}
+func (CreateView) step()   {}
+func (DropView) step()     {}
 
 // Risk says how likely a change is to break a query.
 type Risk string
@@ -123,6 +143,11 @@ type Change struct {
 	To     string `json:"to"`
 	Risk   Risk   `json:"risk"`
 	Action string `json:"action"`
+}
+
+// At returns the change as other programs are told of it.
+func (c Change) At(when time.Time) protocol.Change {
+	return protocol.Change{Time: when, Table: c.Table, Change: c.Change, Column: c.Column, From: c.From, To: c.To, Risk: string(c.Risk), Action: c.Action}
 }
 
 // Summary says what changed, without the action taken.
@@ -156,4 +181,9 @@ type Plan struct {
 	KeyLater bool
 	// Lost is set when the table or one of its columns had gone missing and was made again, empty.
 	Lost bool
+	// Ignored is set for a deprecated stream that has no table.
+	Ignored bool
+	// Closed is the window that the plan ends, if any. Undone is set if that is because nothing waits any more.
+	Closed *Window
+	Undone bool
 }

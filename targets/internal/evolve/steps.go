@@ -68,6 +68,14 @@ func Before(steps []Step, table Name, column string) (Name, string) {
 			if step.Table == table && step.To == column {
 				column = step.From
 			}
+		case CopyRows:
+			if step.To == table {
+				table = step.From
+			}
+		case CopyColumn:
+			if step.Table == table && step.To == column {
+				column = step.From
+			}
 		case AddColumn:
 			if step.Table == table && step.Column.Name == column {
 				column = ""
@@ -75,4 +83,25 @@ func Before(steps []Step, table Name, column string) (Name, string) {
 		}
 	}
 	return table, column
+}
+
+// Reshaped returns the tables in which steps take away a name or change a type.
+func Reshaped(steps []Step) (tables []Name) {
+	for _, step := range steps {
+		switch step := step.(type) {
+		case RenameTable:
+			tables = append(tables, step.Table)
+		case DropTable:
+			tables = append(tables, step.Table)
+		case RenameColumn:
+			tables = append(tables, step.Table)
+		case DropColumn:
+			tables = append(tables, step.Table)
+		case RetypeColumn:
+			tables = append(tables, step.Table)
+		case SwapTable:
+			tables = append(tables, step.Table, step.Incoming)
+		}
+	}
+	return tables
 }

@@ -55,6 +55,36 @@ type Table struct {
 	Incomplete bool `json:"incomplete,omitempty"`
 	// RequestedIn is the last run that began by asking the tap to copy the table again.
 	RequestedIn int64 `json:"requested_in,omitempty"`
+	Phase
+	Window  *Window  `json:"window,omitempty"`
+	Formers []Former `json:"formers,omitempty"`
+	// Applied lists the declarations that have taken effect.
+	Applied []string `json:"applied,omitempty"`
+}
+
+// Phase is where a table or a column stands in a staged migration.
+type Phase struct {
+	// Staged is set until phase 2 on what the source has renamed or dropped.
+	Staged bool `json:"staged,omitempty"`
+	// Interim is set on a name that the open window gave, which no query from before it uses.
+	Interim bool `json:"interim,omitempty"`
+	// Waits is set while the source's name for it is held by another, which phase 2 moves aside.
+	Waits bool `json:"waits,omitempty"`
+	// Deprecated things are written until phase 2. Muted ones no longer are, even if the tap sends them.
+	Deprecated bool `json:"deprecated,omitempty"`
+	Muted      bool `json:"muted,omitempty"`
+}
+
+// holds reports whether it keeps a window open.
+func (p Phase) holds() bool { return p.Staged || p.Waits || p.Deprecated }
+
+// Former is an old name of a renamed table. Until it is stopped, it has the columns, key and rows of the new one.
+type Former struct {
+	Name   Name   `json:"name"`
+	Stream string `json:"stream"`
+	// Staged is as in Phase.
+	Staged  bool `json:"staged,omitempty"`
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // Rebuild is a table being filled to take another's place. Both have the same column names throughout.
@@ -65,6 +95,11 @@ type Rebuild struct {
 	OldKey []string `json:"old_key,omitempty"`
 	// Complete is set once the copy has ended, if the swap is left for later.
 	Complete bool `json:"complete,omitempty"`
+	// Staged is set if the swap waits for phase 2. The old table is written until then, unless it is Stale.
+	Staged bool `json:"staged,omitempty"`
+	Stale  bool `json:"stale,omitempty"`
+	// Unfit counts the records that the old table could not take.
+	Unfit int64 `json:"unfit,omitempty"`
 }
 
 // Column is what the destination remembers of one source column.
@@ -84,8 +119,17 @@ type Column struct {
 	Aside bool `json:"aside,omitempty"`
 	// Doomed kept columns are dropped when the rebuild ends.
 	Doomed bool `json:"doomed,omitempty"`
-	// Mirrors names the column whose values a kept column still gets, because it is part of the key.
+	// Mirrors names the column whose values a kept column still gets, as its old name.
 	Mirrors string `json:"mirrors,omitempty"`
+	// Old is set during a staged rebuild if the old table keeps another type.
+	Old *OldType `json:"old,omitempty"`
+	Phase
+}
+
+// OldType is a column's Type and Physical before a staged change. It is never modified.
+type OldType struct {
+	Type     schemas.Type `json:"type"`
+	Physical schemas.Type `json:"physical"`
 }
 
 // Written returns the table that rows go to.
@@ -104,8 +148,36 @@ func (t *Table) Names() []Name {
 	return []Name{t.Name}
 }
 
+// Served returns the tables that queries read: its own, and then the old names that are still written.
+func (t *Table) Served() []Name {
+	names := []Name{t.Name}
+	for _, f := range t.Formers {
+		if !f.Stopped {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+// alike returns all the tables that have t's column names.
+func (t *Table) alike() []Name { return append(t.Names(), t.Served()[1:]...) }
+
+// Fed returns the tables whose values are kept up: all but an old one that stands still for a rebuild.
+func (t *Table) Fed() []Name {
+	if t.Rebuild != nil && !t.Rebuild.Staged {
+		return []Name{t.Rebuild.Name}
+	}
+	return t.alike()
+}
+
 func (t *Table) clone() *Table {
 	c := *t
+	c.Formers, c.Applied = slices.Clone(t.Formers), slices.Clone(t.Applied)
+	if t.Window != nil {
+		window := *t.Window
+		window.Names, window.Changes = slices.Clip(window.Names), slices.Clip(window.Changes)
+		c.Window = &window
+	}
 	c.Columns, c.Key, c.Retained = slices.Clone(t.Columns), slices.Clone(t.Key), slices.Clone(t.Retained)
 	if t.Rebuild != nil {
 		rebuild := *t.Rebuild

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"segue/targets/internal/evolve"
 )
 
 // Where DDL commits by itself, it runs only while no transaction is open. If it
@@ -97,6 +95,9 @@ func (l *loader) applyApart(ctx context.Context, s *stream, j journal) error {
 	// Other taps' rows are committed without a STATE in any case.
 	err := l.commit(ctx)
 	if err == nil {
+		err = l.dropPreviews(ctx, j.Steps)
+	}
+	if err == nil {
 		err = l.vet(ctx, j.Steps)
 	}
 	if err == nil {
@@ -131,12 +132,12 @@ func (l *loader) swapComplete(ctx context.Context) error {
 	}
 	l.swapsDue = false
 	for _, table := range slices.Clone(l.tables) {
-		if table.Rebuild == nil || !table.Rebuild.Complete {
+		if table.Rebuild == nil || !table.Rebuild.Complete || table.Rebuild.Staged {
 			continue
 		}
 		plan, err := l.planner.Swap(l.tables, table)
 		if err == nil {
-			err = l.apply(ctx, &stream{shape: evolve.Shape{Stream: table.Stream}}, plan)
+			err = l.applyUnasked(ctx, table, plan)
 		}
 		if err != nil {
 			return err

@@ -52,7 +52,7 @@ func (l *loader) commitState(ctx context.Context, state []byte) error {
 	if err := l.commit(ctx); err != nil {
 		return err
 	}
-	if err := l.swapComplete(ctx); err != nil {
+	if err := l.settle(ctx); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintf(l.out, "%s\n", state)

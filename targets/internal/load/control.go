@@ -34,8 +34,10 @@ var (
 		"pipeline text", "number int64", "changed_at timestamptz(6)", "table_name text", "change text",
 		"column_name text", "from_value text", "to_value text", "risk text", "action text",
 	}, []string{"pipeline", "number"}}
-	rejectedTable = controlTable{"rejected", []string{"pipeline text", "rejected_at timestamptz(6)", "stream text", "line int64", "reason text", "record text"}, nil}
-	journalTable  = controlTable{"journal", []string{"pipeline text", "plan text", "progress text"}, []string{"pipeline"}}
+	rejectedTable   = controlTable{"rejected", []string{"pipeline text", "rejected_at timestamptz(6)", "stream text", "line int64", "reason text", "record text"}, nil}
+	migrationsTable = controlTable{"migrations", []string{"pipeline text", "number int64", "definition text"}, []string{"pipeline", "number"}}
+	requestsTable   = controlTable{"migration_requests", []string{"pipeline text", "request text"}, nil}
+	journalTable    = controlTable{"journal", []string{"pipeline text", "plan text", "progress text"}, []string{"pipeline"}}
 )
 
 // control is one pipeline's rows in the control tables.
@@ -67,7 +69,7 @@ func readControl(ctx context.Context, d *Destination, pipeline string) (*control
 
 // lockControl takes the pipeline's lock, and makes the control tables if there are none.
 func lockControl(ctx context.Context, d *Destination, pipeline string) (*control, error) {
-	if err := waitForLock(ctx, d, "pipeline "+pipeline); err != nil {
+	if err := waitForLock(ctx, d, pipelineLock(pipeline)); err != nil {
 		return nil, err
 	}
 	c, err := readControl(ctx, d, pipeline)
@@ -87,6 +89,8 @@ func lockControl(ctx context.Context, d *Destination, pipeline string) (*control
 	return c, d.Session.Unlock(ctx, setup)
 }
 
+func pipelineLock(pipeline string) string { return "pipeline " + pipeline }
+
 func waitForLock(ctx context.Context, d *Destination, name string) error {
 	for deadline := time.Now().Add(lockWait); ; time.Sleep(25 * time.Millisecond) {
 		if locked, err := d.Session.TryLock(ctx, name); locked || err != nil {
@@ -102,7 +106,7 @@ func waitForLock(ctx context.Context, d *Destination, name string) error {
 // create ends with the row that says that the tables exist. Where DDL commits by
 // itself, a run that was killed may have left some of them.
 func (c *control) create(ctx context.Context) error {
-	tables := []controlTable{pipelinesTable, tablesTable, historyTable, rejectedTable, formatTable}
+	tables := []controlTable{pipelinesTable, tablesTable, historyTable, rejectedTable, migrationsTable, requestsTable, formatTable}
 	if c.Autocommit != nil {
 		tables = append(tables, journalTable)
 	}

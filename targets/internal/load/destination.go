@@ -25,6 +25,9 @@ type Settings struct {
 	OnInvalidRecord string        `json:"on_invalid_record"`
 	OnNUL           string        `json:"on_nul"`
 	MaxLineBytes    int           `json:"max_line_bytes"`
+
+	WindowDays int                 `json:"migration_window_days"`
+	Migrations evolve.Declarations `json:"migrations"`
 }
 
 // Opener connects to a destination. When readOnly is set it must create nothing.
@@ -36,6 +39,7 @@ type Destination struct {
 	Conn    *sql.Conn
 	Session Session
 	Dialect Dialect
+	Views   Views
 	Writer  Writer
 	Types   value.Types
 	Naming  evolve.Naming
@@ -49,6 +53,8 @@ type Destination struct {
 	DefersKeys bool
 	// TimeLayout spells a time in UTC as the server reads it. It is RFC 3339 if empty.
 	TimeLayout string
+	// Mailbox is set where a run's transaction keeps out all other writers. It is a directory for their requests.
+	Mailbox string
 	// Autocommit is nil where DDL takes part in the open transaction.
 	Autocommit Autocommit
 }
@@ -88,6 +94,14 @@ type Dialect interface {
 	Refusal(err error) string
 }
 
+// Views finds views in the catalog.
+type Views interface {
+	// Readers returns the views whose own query has a use.
+	Readers(ctx context.Context, use evolve.Use) ([]evolve.Name, error)
+	// Marked returns the views that are named as previews are, and have mark in their query.
+	Marked(ctx context.Context, mark string) ([]evolve.Name, error)
+}
+
 // Statement is one statement of a step.
 type Statement struct {
 	SQL string `json:"sql"`
@@ -104,6 +118,9 @@ type Writer interface {
 	// live row, of the newest version. If mark is set the rows stay, and the last
 	// of rows.Columns is the value for their _sdc_deleted_at.
 	Delete(ctx context.Context, rows *Rows, mark bool) error
+	// Join runs an UPDATE or DELETE in which source, once, stands for a table of the rows, and
+	// returns how many rows it changed. These rows may share a key.
+	Join(ctx context.Context, rows *Rows, statement func(source string) string) (int64, error)
 }
 
 func (d *Destination) quoteTable(name evolve.Name) string {

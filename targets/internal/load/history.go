@@ -5,14 +5,9 @@ import (
 	"database/sql"
 	"time"
 
+	"segue/protocol"
 	"segue/targets/internal/evolve"
 )
-
-// pastChange is a row of the schema history, as the changes command prints it.
-type pastChange struct {
-	Time time.Time `json:"time"`
-	evolve.Change
-}
 
 func (c *control) recordChanges(ctx context.Context, changes []evolve.Change) error {
 	if len(changes) == 0 {
@@ -37,8 +32,8 @@ func (c *control) recordChanges(ctx context.Context, changes []evolve.Change) er
 }
 
 // history returns every change, oldest first.
-func (c *control) history(ctx context.Context) ([]pastChange, error) {
-	changes := []pastChange{}
+func (c *control) history(ctx context.Context) ([]protocol.Change, error) {
+	changes := []protocol.Change{}
 	query := "SELECT changed_at, table_name, " + c.Dialect.Quote("change") +
 		", column_name, from_value, to_value, risk, action FROM @ WHERE pipeline = ? ORDER BY number"
 	err := c.query(ctx, historyTable, query, func(rows *sql.Rows) error {
@@ -48,7 +43,7 @@ func (c *control) history(ctx context.Context) ([]pastChange, error) {
 			return err
 		}
 		when, err := time.Parse(time.RFC3339Nano, at)
-		changes = append(changes, pastChange{when.UTC(), change})
+		changes = append(changes, change.At(when.UTC()))
 		return err
 	})
 	return changes, err

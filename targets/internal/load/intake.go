@@ -24,6 +24,8 @@ type stream struct {
 	appends bool
 	// discarded is set while spooled messages are applied to a table that a later one has dropped.
 	discarded bool
+	// ignored is set if the stream is deprecated and has no table.
+	ignored bool
 }
 
 // source is what the intake knows of a stream name.

@@ -28,6 +28,7 @@ const (
 type loader struct {
 	*control
 	transaction
+	tending
 	settings Settings
 	log      *slog.Logger
 	emit     func(protocol.Event)
@@ -89,8 +90,12 @@ func (l *loader) load(stop context.Context, input io.Reader) error {
 		if err != nil && ctx.Err() != nil {
 			return errInterrupted
 		}
-		if err != nil || b.end != nil {
+		if err != nil {
 			return err
+		}
+		if b.end != nil {
+			l.warnOfUnmatched()
+			return nil
 		}
 	}
 }
@@ -110,14 +115,30 @@ func (l *loader) prepare(ctx context.Context, input io.Reader) (err error) {
 		SwapsLater: l.commitsDDL(), DefersKeys: l.DefersKeys,
 		Policy: l.settings.SchemaChanges, Drop: l.settings.OnDrop == "drop", Naming: l.Naming, Types: l.Types, Server: l.Server,
 		Describe: func(name evolve.Name) (*evolve.Existing, error) { return describe(ctx, name) },
+		Declared: l.settings.Migrations,
+		Calendar: evolve.Calendar{
+			Days: l.settings.WindowDays, Now: protocol.Now,
+			LastID: func() (int64, error) { return l.lastWindow(ctx, l.tables) },
+		},
 	}
-	l.lowest = map[int64]int64{}
+	l.lowest, l.announced = map[int64]int64{}, map[int64]bool{}
 	l.folder = folder{hard: l.settings.HardDelete, seed: maphash.MakeSeed()}
 	if l.tables, err = l.control.tables(ctx); err != nil {
 		return err
 	}
 	l.swapsDue = l.commitsDDL()
-	return l.swapComplete(ctx)
+	if err := l.applyDeprecations(ctx); err != nil {
+		return err
+	}
+	return l.settle(ctx)
+}
+
+// settle makes the changes that wait for all rows to be committed.
+func (l *loader) settle(ctx context.Context) error {
+	if err := l.swapComplete(ctx); err != nil {
+		return err
+	}
+	return l.tend(ctx)
 }
 
 // loadBatch commits at the batch's last STATE, and at the last one before each
@@ -146,7 +167,7 @@ func (l *loader) loadBatch(ctx context.Context, b *batch) error {
 	switch {
 	case b.end == nil:
 		if l.atomic || l.bytes < commitBytes && time.Since(l.opened) < commitAge {
-			return nil
+			return l.tend(ctx)
 		}
 	case !errors.Is(b.end, io.EOF):
 		return b.end
@@ -157,7 +178,10 @@ func (l *loader) loadBatch(ctx context.Context, b *batch) error {
 	if err := l.commit(ctx); err != nil {
 		return err
 	}
-	return l.swapComplete(ctx)
+	if b.end != nil {
+		l.tended = time.Time{}
+	}
+	return l.settle(ctx)
 }
 
 // loadEntries takes entries of which only the first may be a SCHEMA.

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"segue/protocol"
 	"segue/targets/internal/evolve"
@@ -19,7 +20,7 @@ func (l *loader) followShape(ctx context.Context, s *stream) error {
 	if err != nil {
 		return err
 	}
-	if plan.Table != nil {
+	if s.ignored = plan.Ignored; plan.Table != nil {
 		s.number, s.appends = plan.Table.Number, plan.KeyLater
 		if plan.Created {
 			l.lowest[s.number] = math.MaxInt64
@@ -46,6 +47,7 @@ type outcome struct {
 	Tables  map[int64]*evolve.Table `json:"tables"`
 	Forget  int64                   `json:"forget,omitempty"`
 	Changes []evolve.Change         `json:"changes"`
+	Closed  *closedWindow           `json:"closed,omitempty"`
 }
 
 func (c *control) record(ctx context.Context, o outcome) error {
@@ -60,12 +62,21 @@ func (c *control) record(ctx context.Context, o outcome) error {
 			return err
 		}
 	}
+	if o.Closed != nil {
+		if err := c.saveClosed(ctx, o.Closed); err != nil {
+			return err
+		}
+	}
 	return c.recordChanges(ctx, o.Changes)
 }
 
 // apply runs a plan and records it, in the open transaction unless its DDL commits by itself.
 func (l *loader) apply(ctx context.Context, s *stream, plan evolve.Plan) error {
-	o := outcome{Tables: map[int64]*evolve.Table{}, Forget: plan.Forget, Changes: plan.Changes}
+	closed, err := closedBy(plan)
+	if err != nil {
+		return err
+	}
+	o := outcome{Tables: map[int64]*evolve.Table{}, Forget: plan.Forget, Changes: plan.Changes, Closed: closed}
 	var names []evolve.Name
 	for _, table := range []*evolve.Table{plan.Displaced, plan.Table} {
 		if table == nil || reflect.DeepEqual(table, l.table(table.Number)) {
@@ -73,6 +84,9 @@ func (l *loader) apply(ctx context.Context, s *stream, plan evolve.Plan) error {
 		}
 		if old := l.table(table.Number); old != nil && table == plan.Table {
 			names = []evolve.Name{old.Name, table.Name}
+		}
+		if table.Window != nil {
+			l.tended = time.Time{}
 		}
 		o.Tables[table.Number] = table
 		l.remember(table)
@@ -88,6 +102,9 @@ func (l *loader) apply(ctx context.Context, s *stream, plan evolve.Plan) error {
 	}
 	if err := l.begin(ctx); err != nil {
 		return err
+	}
+	if err := l.dropPreviews(ctx, plan.Steps); err != nil {
+		return fmt.Errorf("%s: %w", s.shape.Stream, err)
 	}
 	for _, step := range plan.Steps {
 		if err := l.alter(ctx, step); err != nil {

@@ -27,15 +27,20 @@ func Program(name, usage string, open Opener) command.Program {
 			&cli.BoolFlag{Name: "dry-run", Usage: "print the DDL that the input asks for, and change nothing"},
 		},
 		Run: func(ctx context.Context, in *command.Invocation) error {
-			return connected(open, in.Bool("dry-run"), loadInput)(ctx, in)
+			if in.Bool("dry-run") {
+				return connected(open, reading, loadInput)(ctx, in)
+			}
+			return connected(open, owning, loadInput)(ctx, in)
 		},
 		Commands: []command.Subcommand{
-			{Name: "begin", Usage: "fence out earlier runs, and print the new run's number and state", Run: connected(open, false, begin)},
-			{Name: "changes", Usage: "print the schema history as JSON", Run: connected(open, true, printChanges)},
+			{Name: "begin", Usage: "fence out earlier runs, and print the new run's number and state", Run: connected(open, owning, begin)},
+			{Name: "changes", Usage: "print the schema history as JSON", Run: connected(open, reading, printChanges)},
+			{Name: "tables", Usage: "print each table's status and outline as JSON", Run: connected(open, reading, printTables)},
+			migrationCommands(open),
 			{Name: "state", Usage: "read or change the stored state", Commands: []command.Subcommand{
-				{Name: "show", Usage: "print the stored state", Run: connected(open, true, showState)},
-				{Name: "set", Usage: "replace the stored state with stdin", Run: connected(open, false, setState)},
-				{Name: "reset", Usage: "remove the stored state", Run: connected(open, false, resetState)},
+				{Name: "show", Usage: "print the stored state", Run: connected(open, reading, showState)},
+				{Name: "set", Usage: "replace the stored state with stdin", Run: connected(open, owning, setState)},
+				{Name: "reset", Usage: "remove the stored state", Run: connected(open, owning, resetState)},
 			}},
 		},
 	}
@@ -48,14 +53,27 @@ type call struct {
 	control  *control
 }
 
-// connected runs work with the destination open and, unless readOnly is set, the pipeline locked.
-func connected(open Opener, readOnly bool, work func(context.Context, call) error) command.Action {
+// access is how a command shares the destination with a run.
+type access int
+
+const (
+	reading access = iota
+	// beside writes only what no run does, and so needs no lock.
+	beside
+	owning
+)
+
+// connected runs work with the destination open.
+func connected(open Opener, mode access, work func(context.Context, call) error) command.Action {
 	return func(ctx context.Context, in *command.Invocation) (err error) {
 		c := call{Invocation: in}
 		if err := json.Unmarshal(in.Settings, &c.settings); err != nil {
 			return protocol.Errorf(protocol.ExitUsage, "read settings: %w", err)
 		}
-		destination, err := open(ctx, c.settings, readOnly)
+		if err := c.settings.Migrations.Check(); err != nil {
+			return err
+		}
+		destination, err := open(ctx, c.settings, mode == reading)
 		if err != nil {
 			return err
 		}
@@ -65,7 +83,7 @@ func connected(open Opener, readOnly bool, work func(context.Context, call) erro
 			}
 		}()
 		openControl := lockControl
-		if readOnly {
+		if mode != owning {
 			openControl = readControl
 		}
 		if c.control, err = openControl(ctx, destination, c.settings.Name); err != nil {

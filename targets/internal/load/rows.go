@@ -51,7 +51,11 @@ func (r *Rows) Value(row, column int) schemas.Value {
 		}
 		return f.constant
 	default:
-		return f.Convert(f.read(r.batch, p.values))
+		v := f.read(r.batch, p.values)
+		if f.narrowing != nil {
+			v = f.narrowing.Read(v)
+		}
+		return f.Convert(v)
 	}
 }
 
@@ -64,6 +68,8 @@ type field struct {
 	// constant is the column's fill, or the spelling of version.
 	constant schemas.Value
 	version  int64
+	// narrowing is set for a column of an old table, if its source has another type by now.
+	narrowing *value.Narrowing
 }
 
 const (
@@ -86,13 +92,16 @@ type binding struct {
 	// data are the source's columns, and key those of them that make the key.
 	data, key     []*field
 	mark, version *field
+	keyNames      []string
+	// old writes the old table of a staged rebuild.
+	old *binding
 }
 
 func bind(table *evolve.Table, shape evolve.Shape, types value.Types) (*binding, error) {
 	bookkeeping := func(column evolve.Definition, from int) *field {
 		return &field{name: column.Name, from: from, Converter: value.Converter{Types: types, Source: column.Type, Physical: types.Store(column.Type, "")}}
 	}
-	b := &binding{table: table, mark: bookkeeping(evolve.DeletedAt, fromMark), version: bookkeeping(evolve.Version, fromVersion)}
+	b := &binding{table: table, keyNames: table.Key, mark: bookkeeping(evolve.DeletedAt, fromMark), version: bookkeeping(evolve.Version, fromVersion)}
 	var feeds []evolve.Feed
 	feeds, b.loadable = evolve.Bind(table, shape)
 	for _, feed := range feeds {
@@ -108,6 +117,9 @@ func bind(table *evolve.Table, shape evolve.Shape, types value.Types) (*binding,
 			b.key = append(b.key, f)
 		}
 	}
+	if table.Rebuild != nil && table.Rebuild.Staged {
+		b.old = b.bindOld(feeds)
+	}
 	return b, nil
 }
 
@@ -119,8 +131,8 @@ func (b *binding) identifying() []*field {
 	return b.data
 }
 
-func (b *binding) rows(from *batch, picks []pick, fields []*field, more ...*field) *Rows {
-	rows := &Rows{Table: b.table.Written(), Key: b.table.Key, batch: from, picks: picks, fields: slices.Concat(fields, more)}
+func (b *binding) rows(table evolve.Name, from *batch, picks []pick, fields []*field, more ...*field) *Rows {
+	rows := &Rows{Table: table, Key: b.keyNames, batch: from, picks: picks, fields: slices.Concat(fields, more)}
 	for _, f := range rows.fields {
 		rows.Columns = append(rows.Columns, evolve.Definition{Name: f.name, Type: f.Physical})
 	}

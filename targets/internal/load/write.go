@@ -61,31 +61,11 @@ func (l *loader) write(ctx context.Context, b *batch, s *stream) error {
 	if !s.binding.loadable {
 		return nil
 	}
-	err := l.begin(ctx)
-	if err != nil {
+	if err := l.begin(ctx); err != nil {
 		return err
 	}
-	f, binding := &l.folder, s.binding
-	if s.appends {
-		f.keepAll(s.pending)
-	} else {
-		f.fold(b, binding, s.pending)
-	}
-	if len(f.removals) > 0 {
-		err = l.Writer.Delete(ctx, binding.rows(b, f.removals, binding.identifying()), false)
-	}
-	if err == nil && len(f.marks) > 0 {
-		err = l.Writer.Delete(ctx, binding.rows(b, f.marks, binding.identifying(), binding.mark), true)
-	}
-	if err == nil && len(f.upserts) > 0 {
-		rows := binding.rows(b, f.upserts, binding.data, binding.mark, binding.version)
-		if s.appends {
-			rows.Key = nil
-		}
-		err = l.Writer.Upsert(ctx, rows)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: load %s: %w", s.shape.Stream, binding.table.Written(), err)
+	if err := l.writePending(ctx, b, s); err != nil {
+		return fmt.Errorf("%s: %w", s.shape.Stream, err)
 	}
 	loaded := l.count(s)
 	lowest, isNew := l.lowest[s.number]
@@ -106,9 +86,56 @@ func (l *loader) write(ctx context.Context, b *batch, s *stream) error {
 	return nil
 }
 
+// writePending folds a stream's records, and writes them to each of its tables.
+func (l *loader) writePending(ctx context.Context, b *batch, s *stream) error {
+	binding, table := s.binding, s.binding.table
+	if s.appends {
+		l.folder.keepAll(s.pending)
+		keyless := *binding
+		keyless.keyNames, binding = nil, &keyless
+	} else {
+		l.folder.fold(b, binding, s.pending)
+	}
+	switch {
+	case table.Rebuild == nil:
+		for _, name := range table.Served() {
+			if err := l.writeFolded(ctx, b, binding, name); err != nil {
+				return err
+			}
+		}
+		return nil
+	case table.Rebuild.Staged && !table.Rebuild.Stale:
+		return l.writeStaged(ctx, b, s)
+	default:
+		return l.writeFolded(ctx, b, binding, table.Written())
+	}
+}
+
+// writeFolded writes what the folder holds to one table.
+func (l *loader) writeFolded(ctx context.Context, b *batch, binding *binding, table evolve.Name) (err error) {
+	f := &l.folder
+	if len(f.removals) > 0 {
+		err = l.Writer.Delete(ctx, binding.rows(table, b, f.removals, binding.identifying()), false)
+	}
+	if err == nil && len(f.marks) > 0 {
+		err = l.Writer.Delete(ctx, binding.rows(table, b, f.marks, binding.identifying(), binding.mark), true)
+	}
+	if err == nil && len(f.upserts) > 0 {
+		err = l.Writer.Upsert(ctx, binding.rows(table, b, f.upserts, binding.data, binding.mark, binding.version))
+	}
+	if err != nil {
+		return fmt.Errorf("load %s: %w", table, err)
+	}
+	return nil
+}
+
 // fit binds a stream to its table as it is now, and widens the columns that a pending value does not fit.
 func (l *loader) fit(ctx context.Context, b *batch, s *stream) error {
 	table := l.table(s.number)
+	if s.ignored || table != nil && table.Muted {
+		s.binding = &binding{table: table}
+		return nil
+	}
 	if table == nil {
 		return protocol.Errorf(protocol.ExitBadInput, "%s: a RECORD follows the SCHEMA that dropped its table", s.shape.Stream)
 	}
@@ -147,17 +174,17 @@ func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
 		if table, err = l.tableOfStream(s.shape.Stream); err != nil {
 			return err
 		}
-	} else if table != nil {
+	} else if table != nil && !table.Muted {
 		plan, err := l.planner.Activate(l.tables, table, s.shape)
 		if err == nil {
-			l.swapsDue = l.swapsDue || plan.Table.Rebuild != nil && plan.Table.Rebuild.Complete
+			l.swapsDue = l.swapsDue || l.commitsDDL() && plan.Table.Rebuild != nil && plan.Table.Rebuild.Complete
 			table, err = plan.Table, l.apply(ctx, s, plan)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if table == nil || l.rehearsal != nil {
+	if table == nil || table.Muted || l.rehearsal != nil {
 		return nil
 	}
 	if lowest, isNew := l.lowest[table.Number]; isNew && lowest >= version {
@@ -168,7 +195,7 @@ func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
 	}
 	truncated := s.shape.Table != nil && s.shape.Identity != nil && s.shape.Identity.VersionReason == schemas.ReasonTruncate
 	spare := truncated && l.settings.OnTruncate == "ignore"
-	result, err := l.Conn.ExecContext(ctx, l.retirement(table, version, spare))
+	result, err := l.Conn.ExecContext(ctx, l.retirement(table.Written(), table.Key, version, spare))
 	if err != nil {
 		return fmt.Errorf("%s: retire older rows of %s: %w", s.shape.Stream, table.Written(), err)
 	}
@@ -176,7 +203,10 @@ func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
 	if retired > 0 && !spare {
 		l.count(s).Deleted += retired
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return l.retireServed(ctx, table, version, truncated, spare)
 }
 
 // tableOfStream serves the taps that send ACTIVATE_VERSION before SCHEMA.
@@ -193,8 +223,8 @@ func (l *loader) tableOfStream(name string) (*evolve.Table, error) {
 	return nil, nil
 }
 
-func (l *loader) retirement(table *evolve.Table, version int64, spare bool) string {
-	name := l.quoteTable(table.Written())
+func (l *loader) retirement(table evolve.Name, key []string, version int64, spare bool) string {
+	name := l.quoteTable(table)
 	older := fmt.Sprintf("(%[1]s IS NULL OR %[1]s < %[2]d)", evolve.Version.Name, version)
 	live := evolve.DeletedAt.Name + " IS NULL"
 	switch {
@@ -202,7 +232,7 @@ func (l *loader) retirement(table *evolve.Table, version int64, spare bool) stri
 		return fmt.Sprintf("UPDATE %s SET %s = %d WHERE %s", name, evolve.Version.Name, int64(sparedVersion), older)
 	case l.settings.HardDelete:
 		return fmt.Sprintf("DELETE FROM %s WHERE %s", name, older)
-	case len(table.Key) == 0:
+	case len(key) == 0:
 		// Marking would keep one more copy of the table each time that it is read.
 		return fmt.Sprintf("DELETE FROM %s WHERE %s AND %s", name, older, live)
 	default:

@@ -107,6 +107,9 @@ func (s Syntax) Statements(step evolve.Step) ([]load.Statement, error) {
 	case evolve.CarryValues:
 		statement = Statementf("UPDATE %s AS t SET %s FROM %s AS s WHERE %s", Table(step.To), Each(step.Columns, "%s = s.%[1]s", ", "),
 			Table(step.From), Each(step.On, fmt.Sprintf(s.LooseEqual, "t.%[1]s", "s.%[1]s"), " AND "))
+		if step.Where != "" {
+			statement.SQL += " AND " + step.Where
+		}
 	default:
 		return nil, fmt.Errorf("no statement for the step %T", step)
 	}
