@@ -52,7 +52,7 @@ func TestBinaryValuesAreWhatTheServerWouldParse(t *testing.T) {
 			p := replica.New(t, db, db)
 			jsonType := `"string"`
 			if strings.HasPrefix(c.exact, "int") {
-				jsonType = `"integer"`
+				jsonType = `"integer","string"`
 			} else if c.pattern[0] != '"' {
 				jsonType = `"number","string"`
 			}
