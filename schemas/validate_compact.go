@@ -19,7 +19,7 @@ func (v *Validator) ScanCompact(text []byte) (rest []byte, ok bool) {
 			return nil, false
 		}
 		text = text[len(label):]
-		size := 0
+		var size int
 		switch text[0] {
 		case '"':
 			if size = 2 + bytes.IndexByte(text[1:], '"'); size < 2 {

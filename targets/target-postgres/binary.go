@@ -161,8 +161,9 @@ func appendBytea(dst, text []byte) ([]byte, bool) {
 }
 
 func appendUUID(dst, text []byte) ([]byte, bool) {
-	for ok := true; len(text) > 0; {
+	for len(text) > 0 {
 		var group []byte
+		var ok bool
 		group, text, _ = bytes.Cut(text, []byte{'-'})
 		if dst, ok = appendBytea(dst, group); !ok {
 			return dst, false

@@ -65,7 +65,9 @@ func (e *engine) readChunks(ctx context.Context, deadline time.Time) error {
 	}
 	err := group.Wait()
 	for _, table := range queue.tables {
-		if table.repeats {
+		if table.repeats && len(table.Key) == 0 {
+			table.Recopy("it has no key, and its last copy was interrupted")
+		} else if table.repeats {
 			table.endDistinct()
 		}
 	}
