@@ -9,15 +9,16 @@ import (
 func TestStagedRecoversFromAKillAtEveryStatement(t *testing.T) {
 	t.Parallel()
 	onBoth(t, func(t *testing.T, d suite.Destination) {
+		d.Settings = suite.Staged(d.Settings)
 		target, c := suite.NewTarget(t, d), &cutter{seen: map[string]int{}}
 		steps, through := suite.Interrupted(), c.start(t, target.URL)
-		finish(t, target.Start(t, suite.Staged(nil)), steps[0].Input...)
+		finish(t, target.Start(t, nil), steps[0].Input...)
 		for i, step := range steps[1:] {
 			if target.SetDay(t, step.Day); step.SQL != "" {
 				target.Exec(t, step.SQL)
 			}
 			for runs := 1; ; runs++ {
-				p := target.Start(t, suite.Staged(suite.Settings{"url": through}))
+				p := target.Start(t, suite.Settings{"url": through})
 				p.Send(step.Input...)
 				exit, _, stderr := p.Finish(t)
 				if exit == 0 && runs > 2 {
