@@ -129,6 +129,9 @@ func TestWhichEndsOfARunAreReported(t *testing.T) {
 	r.write("tap", "#!/no/such/shell\n")
 	r.segue(2, "run", "p.yaml")
 	notices.want(t, "run_failed")
+	r.write("p.yaml", strings.Replace(r.read("p.yaml"), "hunter2", `"${SEGUE_UNSET}"`, 1))
+	r.segue(2, "run", "p.yaml").wantStderr("SEGUE_UNSET is not set")
+	notices.want(t, "run_failed")
 }
 
 func TestAFollowingRunSendsNoticesAsTheyFallDue(t *testing.T) {

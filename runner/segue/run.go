@@ -89,6 +89,10 @@ func runAndReport(ctx context.Context, in *command.Invocation, load func(*slog.L
 	if options.DryRun != nil {
 		return err // its stdout is SQL alone
 	}
+	if broken, found := errors.AsType[*pipeline.Broken](err); found {
+		name = broken.Pipeline.Name
+		sessionOn(broken.Pipeline, screen).ReportFailure(ctx, err)
+	}
 	if err != nil && ctx.Err() != nil {
 		// The command frame exits with the signal's code, and the summary must agree.
 		signal.Stop(signals) // returns once a signal on its way has arrived

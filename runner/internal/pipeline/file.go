@@ -28,30 +28,33 @@ func Load(path string) (*Pipeline, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
-	p := d.pipeline(root)
+	top := d.section(root, "the pipeline", "name", "tap", "target", "state", "notify")
+	p := d.pipeline(top)
 	if d.err != nil {
 		return nil, d.err
+	}
+	if d.connectors(p, root, top); d.err != nil {
+		return nil, &Broken{Pipeline: p, Err: d.err}
 	}
 	return p, nil
 }
 
-func (d *document) pipeline(root *yaml.Node) *Pipeline {
-	top := d.section(root, "the pipeline", "name", "tap", "target", "state", "notify")
+// Broken is a mistake in a file's tap or target. The rest of Pipeline is sound, so a notice of it can be sent.
+type Broken struct {
+	Pipeline *Pipeline
+	Err      error
+}
+
+func (b *Broken) Error() string { return b.Err.Error() }
+
+func (b *Broken) Unwrap() error { return b.Err }
+
+// pipeline reads all but the tap and the target.
+func (d *document) pipeline(top map[string]*yaml.Node) *Pipeline {
 	p := &Pipeline{Name: d.text(top["name"], "name"), Arguments: []string{d.path}}
 	if p.Name == "" {
 		p.Name = strings.TrimSuffix(filepath.Base(d.path), filepath.Ext(d.path))
 	}
-	for _, role := range []string{"tap", "target"} {
-		if top[role] == nil {
-			d.fail(root, "Add it, with a command and a config.", "the pipeline has no %s", role)
-			return nil
-		}
-	}
-	tap := d.section(top["tap"], "tap", "command", "config", "catalog", "properties")
-	p.Tap = d.connector(top["tap"], "tap", tap)
-	p.Catalog = d.catalog(tap)
-	p.Target = d.connector(top["target"], "target", d.section(top["target"], "target", "command", "config"))
-
 	switch state := d.text(top["state"], "state"); {
 	case state == "":
 		p.StatePath = statePath(filepath.Join(d.dir, ".segue"), p.Name)
@@ -65,6 +68,19 @@ func (d *document) pipeline(root *yaml.Node) *Pipeline {
 		p.Notify = d.notify(top["notify"])
 	}
 	return p
+}
+
+func (d *document) connectors(p *Pipeline, root *yaml.Node, top map[string]*yaml.Node) {
+	for _, role := range []string{"tap", "target"} {
+		if top[role] == nil {
+			d.fail(root, "Add it, with a command and a config.", "the pipeline has no %s", role)
+			return
+		}
+	}
+	tap := d.section(top["tap"], "tap", "command", "config", "catalog", "properties")
+	p.Tap = d.connector(top["tap"], "tap", tap)
+	p.Catalog = d.catalog(tap)
+	p.Target = d.connector(top["target"], "target", d.section(top["target"], "target", "command", "config"))
 }
 
 func (d *document) connector(at *yaml.Node, role string, keys map[string]*yaml.Node) Connector {

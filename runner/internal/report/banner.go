@@ -11,8 +11,9 @@ import (
 
 const (
 	// openBanners are unfolded. The others show their headline.
-	openBanners = 3
-	urgentDays  = 7
+	openBanners  = 3
+	shownBanners = 8
+	urgentDays   = 7
 )
 
 // banner is an open window.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -43,9 +42,16 @@ type box struct {
 
 // row is a column. Y is from the top of its box.
 type row struct {
-	Y, Height        int
-	Key, Tone        string
-	Name, Type, Note label
+	Y, Height  int
+	Key, Tone  string
+	Name, Type label
+	Notes      []note
+}
+
+// note is a line under a column's name. Y is from the top of its row.
+type note struct {
+	label
+	Y int
 }
 
 // boxOf draws e among members. A table that is there only as a neighbour shows just the columns that join it to the others.
@@ -55,10 +61,14 @@ func boxOf(e *entity, s side, members []*entity, subject bool) box {
 		return box{Height: headerHeight, Absent: true, Title: labelOf(e.name(), titleCells), Note: label{Text: s.pick("not there yet", "no longer written")}}
 	}
 	m := e.markTable(s)
-	if e.changed && m == (mark{}) {
-		m = mark{"orange", s.pick("changes at phase 2", "changed")}
+	switch {
+	case m.tone != "":
+	case e.changed:
+		m = marked("orange", s.pick("changes at phase 2", "changed"))
+	default:
+		m = marked("", count(e.Rows, "row"))
 	}
-	b := box{Height: headerHeight, Title: labelOf(outline.Name, titleCells), Tone: m.Tone, Note: labelOf(cmp.Or(m.Note, count(e.Rows, "row")), noteCells)}
+	b := box{Height: headerHeight, Title: labelOf(outline.Name, titleCells), Tone: m.tone, Note: labelOf(m.notes[0], noteCells)}
 	columns := chooseColumns(e, s, members, subject)
 	for _, c := range columns {
 		r := rowOf(e, s, c, members)
@@ -94,7 +104,7 @@ func chooseColumns(e *entity, s side, members []*entity, subject bool) []protoco
 	}
 	if subject {
 		for _, c := range outline.Columns {
-			if e.markColumn(s, c) != (mark{}) {
+			if e.markColumn(s, c).tone != "" {
 				choose(mostRows, c.Name)
 			}
 		}
@@ -105,16 +115,17 @@ func chooseColumns(e *entity, s side, members []*entity, subject bool) []protoco
 			choose(usualRows, c.Name)
 		}
 	}
+	// Saying that one column is left out takes as much room as the column.
+	if len(chosen) == len(outline.Columns)-1 {
+		return outline.Columns
+	}
 	return slices.DeleteFunc(slices.Clone(outline.Columns), func(c protocol.OutlineColumn) bool { return !chosen[c.Name] })
 }
 
 func rowOf(e *entity, s side, c protocol.OutlineColumn, members []*entity) row {
 	m := e.markColumn(s, c)
-	r := row{Height: rowHeight, Tone: m.Tone}
-	var notes []string
-	if m.Note != "" {
-		notes = append(notes, m.Note)
-	}
+	r := row{Height: rowHeight, Tone: m.tone}
+	notes := m.notes
 	for _, l := range e.links[s] {
 		if i := slices.Index(l.columns, c.Name); i >= 0 {
 			// A foreign key that no line can show names its table instead.
@@ -126,8 +137,8 @@ func rowOf(e *entity, s side, c protocol.OutlineColumn, members []*entity) row {
 	if slices.Contains(e.outline(s).Key, c.Name) {
 		r.Key = "PK"
 	}
-	if len(notes) > 0 {
-		r.Note, r.Height = labelOf(strings.Join(notes, "; "), noteCells-2), rowHeight+noteHeight
+	for _, text := range notes {
+		r.Notes, r.Height = append(r.Notes, note{labelOf(text, noteCells-2), r.Height}), r.Height+noteHeight
 	}
 	// The name comes first, but leaves the type enough to be recognised.
 	r.Name = labelOf(c.Name, rowCells-1-min(runewidth.StringWidth(c.Type), 8))

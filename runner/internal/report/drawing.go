@@ -73,7 +73,7 @@ func figuresOf(members []*entity, subjects int, shown []side) (figures []figure)
 	for _, s := range shown {
 		f := figure{Wide: l.draw(s, min(2, len(members))), Narrow: l.draw(s, 1)}
 		if len(shown) > 1 {
-			f.Caption = s.pick("Before: what queries read today", "After phase 2")
+			f.Caption = s.pick("Before the window", "After phase 2")
 		}
 		figures = append(figures, f)
 	}

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"segue/protocol"
 )
@@ -43,7 +42,12 @@ type link struct {
 }
 
 // mark says how something changes. Its zero value is no change.
-type mark struct{ Tone, Note string }
+type mark struct {
+	tone  string
+	notes []string
+}
+
+func marked(tone string, notes ...string) mark { return mark{tone, notes} }
 
 // entitiesOf returns the tables in order of name.
 func entitiesOf(tables []protocol.TableStatus, migrations []protocol.Migration) []*entity {
@@ -121,16 +125,16 @@ func (e *entity) connect(s side, named [2]map[string]*entity) {
 
 func (e *entity) differs(s side) bool {
 	outline := e.outline(s)
-	return outline != nil && (e.markTable(s) != mark{} ||
-		slices.ContainsFunc(outline.Columns, func(c protocol.OutlineColumn) bool { return e.markColumn(s, c) != mark{} }))
+	return outline != nil && (e.markTable(s).tone != "" ||
+		slices.ContainsFunc(outline.Columns, func(c protocol.OutlineColumn) bool { return e.markColumn(s, c).tone != "" }))
 }
 
 func (e *entity) markTable(s side) mark {
 	switch other := e.outline(s.other()); {
 	case other == nil:
-		return mark{s.pick("orange", "green"), s.pick("stops at phase 2", "new table")}
+		return marked(s.pick("orange", "green"), s.pick("stops at phase 2", "new table"))
 	case e.renamed():
-		return mark{"red", s.pick("becomes ", "was ") + other.Name}
+		return marked("red", s.pick("becomes ", "was ")+other.Name)
 	}
 	return mark{}
 }
@@ -142,7 +146,7 @@ func (e *entity) markColumn(s side, c protocol.OutlineColumn) mark {
 	}
 	i := slices.IndexFunc(other.Columns, func(c protocol.OutlineColumn) bool { return c.Name == name })
 	if i < 0 {
-		return mark{s.pick("orange", "green"), s.pick("stops at phase 2", "new column")}
+		return marked(s.pick("orange", "green"), s.pick("stops at phase 2", "new column"))
 	}
 	var notes []string
 	if name != c.Name {
@@ -166,7 +170,7 @@ func (e *entity) markColumn(s side, c protocol.OutlineColumn) mark {
 	if len(notes) == 0 {
 		return mark{}
 	}
-	return mark{tone, strings.Join(notes, "; ")}
+	return marked(tone, notes...)
 }
 
 // linkChanges reports whether the other side lacks the foreign key. A rename of either end is no change to it.

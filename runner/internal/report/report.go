@@ -38,7 +38,8 @@ type page struct {
 	Facts
 	Policy    string
 	Style     template.CSS
-	Banners   []banner
+	Open      int
+	Banners   folded[banner]
 	Closed    []protocol.Migration
 	Rows      int64
 	Statuses  folded[status]
@@ -66,7 +67,8 @@ func Render(f Facts) ([]byte, error) {
 			base64.StdEncoding.EncodeToString(digest[:])),
 		Statuses: statusesOf(entities), Changelog: changelogOf(f.Changes), Atlas: atlasOf(entities),
 	}
-	p.Banners, p.Closed = bannersOf(f.Migrations, f.Now)
+	banners, closed := bannersOf(f.Migrations, f.Now)
+	p.Open, p.Banners, p.Closed = len(banners), fold(shownBanners, banners), closed
 	for _, table := range f.Tables {
 		p.Rows += table.Rows
 	}

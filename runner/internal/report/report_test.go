@@ -56,8 +56,8 @@ func TestMarks(t *testing.T) {
 			b := boxOf(e, s, entities, true)
 			got = append(got, fmt.Sprintf("%s %s: %s", b.Title.Text, b.Tone, b.Note.Text))
 			for _, r := range b.Rows {
-				if r.Tone != "" {
-					got = append(got, fmt.Sprintf("  %s %s: %s", r.Name.Text, r.Tone, r.Note.Full))
+				for _, n := range r.Notes {
+					got = append(got, fmt.Sprintf("  %s %s: %s", r.Name.Text, r.Tone, n.Text))
 				}
 			}
 		}

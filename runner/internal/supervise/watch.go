@@ -43,6 +43,9 @@ func (s *Session) newWatch(following bool) *watch {
 	}
 }
 
+// ReportFailure sends the notice of a run that could not start.
+func (s *Session) ReportFailure(ctx context.Context, err error) { s.newWatch(false).conclude(ctx, err) }
+
 // attach must come before the target's first process.
 func (w *watch) attach(target *connector.Program) {
 	if !target.Ours || !w.stages && w.notifier == nil {
