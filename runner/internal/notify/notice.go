@@ -41,7 +41,7 @@ func migrationNotice(p *pipeline.Pipeline, e event, m protocol.Migration, now ti
 	case done:
 		subject = "phase 2 has changed " + m.Table
 		body.line("The migration of %s was completed on %s.", m.Table, m.ClosedAt.UTC().Format(momentLayout))
-		body.list("What changed:", m.Breaks)
+		body.list("In effect since then:", m.Breaks)
 	case undone:
 		subject = "the migration of " + m.Table + " is called off"
 		body.line("The source took its changes to %s back. Queries need no change.", m.Table)

@@ -67,8 +67,8 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) onDay(n time.Duration) {
-	w.write(os.Getenv(protocol.ClockVariable), start.Add(n*day).Format(time.RFC3339))
+func (w *world) onDay(n int) {
+	w.write(os.Getenv(protocol.ClockVariable), start.AddDate(0, 0, n).Format(time.RFC3339))
 }
 
 func (w *world) write(path, text string) {

@@ -29,7 +29,8 @@ var changeNames = map[string]string{
 	"create_table": "New table", "add_column": "New column", "widen_type": "Type widened",
 	"rename_table": "Table renamed", "rename_column": "Column renamed",
 	"drop_table": "Table dropped", "drop_column": "Column dropped",
-	"deprecate_table": "Table deprecated", "deprecate_column": "Column deprecated",
+	"retire_table": "Table retired", "retire_column": "Column retired", "swap_table": "Table swapped",
+	"complete_migration": "Migration completed", "undo_migration": "Migration undone",
 	"change_type": "Type changed", "change_key": "Key changed", "change_foreign_keys": "Foreign keys changed",
 }
 

@@ -110,13 +110,27 @@ func (e *entity) counterpart(s side, column string) string {
 	return cmp.Or(e.renames[s][column], column)
 }
 
+// namesOn returns columns by their names on one side. A table with no window refers to them by one name on both.
+func (e *entity) namesOn(s side, columns []string) []string {
+	if e == nil || e.outline(s) == nil {
+		return columns
+	}
+	names := slices.Clone(columns)
+	for i, name := range names {
+		if !slices.ContainsFunc(e.outline(s).Columns, func(c protocol.OutlineColumn) bool { return c.Name == name }) {
+			names[i] = e.counterpart(s.other(), name)
+		}
+	}
+	return names
+}
+
 func (e *entity) connect(s side, named [2]map[string]*entity) {
 	if e.outline(s) == nil {
 		return
 	}
 	for _, key := range e.outline(s).ForeignKeys {
 		to := cmp.Or(named[s][key.Table], named[s.other()][key.Table])
-		e.links[s] = append(e.links[s], link{key.Columns, key.References, key.Table, to})
+		e.links[s] = append(e.links[s], link{key.Columns, to.namesOn(s, key.References), key.Table, to})
 		if to != nil && to != e && !slices.Contains(e.neighbours, to) {
 			e.neighbours, to.neighbours = append(e.neighbours, to), append(to.neighbours, e)
 		}

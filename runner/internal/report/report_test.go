@@ -88,6 +88,19 @@ e : no longer written`
 	}
 }
 
+func TestAForeignKeyFollowsARenamedColumn(t *testing.T) {
+	child := outline("child", "id int", "p int parent")
+	entities := entitiesOf([]protocol.TableStatus{
+		{Before: child, After: child}, {Before: outline("parent", "old int"), After: outline("parent", "id int")},
+	}, []protocol.Migration{{Table: "parent", Changes: []protocol.Change{{Change: "rename_column", From: "old", To: "id"}}}})
+	for s, f := range atlasOf(entities).Changed[0].Figures {
+		want := "child (p) refers to parent " + side(s).pick("(old)", "(id)")
+		if got := f.Wide.Lines[0]; got.Title != want || got.Changed {
+			t.Errorf("the line is %+v, want %q and no change", got, want)
+		}
+	}
+}
+
 func TestNamesStayTextAndNothingIsLoaded(t *testing.T) {
 	const name = `"><script>'&`
 	o := outline(name, name+" "+name+" "+name)
