@@ -78,6 +78,8 @@ func (d *dialect) Statements(ctx context.Context, step evolve.Step) ([]load.Stat
 		return d.carryValues(ctx, step)
 	case evolve.SwapTable:
 		return d.swap(ctx, step)
+	case evolve.CopyGrants:
+		return d.copyGrants(ctx, step.From, step.To)
 	case evolve.CreateView:
 		return d.createView(ctx, step)
 	case evolve.DropView:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"segue/targets/internal/evolve"
+	"segue/targets/internal/load"
 )
 
 // grant is one privilege on a table, or on one of its columns.
@@ -38,6 +39,16 @@ func (d *dialect) readGrants(ctx context.Context, table evolve.Name) (grants []g
 		grants = append(grants, grant{table: table, grantee: grantee, privilege: row[1], column: row[2], grantable: row[3] == "YES"})
 	}
 	return grants, nil
+}
+
+func (d *dialect) copyGrants(ctx context.Context, from, to evolve.Name) (statements []load.Statement, err error) {
+	grants, err := d.readGrants(ctx, from)
+	for _, g := range grants {
+		purpose := "carry over " + g.what()
+		g.table = to
+		statements = append(statements, load.Statement{SQL: g.statement(), Purpose: purpose})
+	}
+	return statements, err
 }
 
 func (g grant) what() string { return "the grant to " + g.grantee + " on " + g.table.String() }

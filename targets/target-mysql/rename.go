@@ -89,6 +89,12 @@ func (d *dialect) Vet(ctx context.Context, steps []evolve.Step) error {
 		if drop, ok := step.(evolve.DropColumn); ok {
 			step = evolve.DropColumn{Table: finalName(drop.Table, steps[i:]), Column: drop.Column}
 		}
+		if share, ok := step.(evolve.CopyGrants); ok {
+			same, err := d.copyGrants(ctx, share.From, share.From)
+			if proofs = append(proofs, same...); err != nil {
+				return err
+			}
+		}
 		table, _ := subject(step)
 		if original, _ := evolve.Before(steps[:i], table, ""); !read[original] {
 			read[original] = true

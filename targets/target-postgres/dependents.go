@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"segue/targets/internal/evolve"
+	"segue/targets/internal/load"
 	"segue/targets/internal/stdsql"
 )
 
@@ -30,12 +31,12 @@ JOIN pg_namespace n ON n.oid = c.relnamespace,
 LATERAL (SELECT format('%I.%I', n.nspname, c.relname), CASE c.relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'VIEW' END) AS spelled (name, kind)
 ORDER BY v.depth, c.oid`
 
-// attachmentsQuery lists what users have put on a table or view. Indexes are
-// removed to free their names, and other tables' foreign keys so that they do
+// attachmentsQuery lists what users have put on the table or view $1, which it calls $2. Indexes
+// are removed to free their names, and other tables' foreign keys so that they do
 // not follow a table into its backup.
 const attachmentsQuery = `
 WITH r AS (
-	SELECT c.oid, c.relname, c.relnamespace, c.relacl, c.relowner, c.relrowsecurity, c.relforcerowsecurity, $1::text AS name,
+	SELECT c.oid, c.relname, c.relnamespace, c.relacl, c.relowner, c.relrowsecurity, c.relforcerowsecurity, $2::text AS name,
 		CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'TABLE' END AS kind
 	FROM pg_class c WHERE c.oid = to_regclass($1::text)
 ), acl AS (
@@ -77,7 +78,19 @@ SELECT what || ' of ' || (SELECT name FROM r), remove, restore FROM (
 ) AS attached (position, what, remove, restore) ORDER BY position, restore`
 
 func (d dialect) attachments(ctx context.Context, relation string) (stdsql.Luggage, error) {
-	return stdsql.ReadLuggage(ctx, d.conn, attachmentsQuery, relation)
+	return stdsql.ReadLuggage(ctx, d.conn, attachmentsQuery, relation, relation)
+}
+
+// copyGrants takes row security along, without which a grant would show more rows than it did.
+func (d dialect) copyGrants(ctx context.Context, step evolve.CopyGrants) ([]load.Statement, error) {
+	attached, err := stdsql.ReadLuggage(ctx, d.conn, attachmentsQuery, stdsql.Table(step.From), stdsql.Table(step.To))
+	var copied stdsql.Luggage
+	for _, c := range attached {
+		if slices.ContainsFunc([]string{"the row security ", "the policy ", "a grant "}, func(what string) bool { return strings.HasPrefix(c.What, what) }) {
+			copied = append(copied, stdsql.Carried{What: c.What, Restore: c.Restore})
+		}
+	}
+	return copied.Around(), err
 }
 
 // expressions returns a table's triggers and policies, which like views keep a column from changing its type.

@@ -10,15 +10,16 @@ import (
 // Before returns the table that queries relied on before any open window, or nil if there was none.
 func (t *Table) Before(n Naming) *Table {
 	if t.Window == nil {
-		return t.After(n)
+		return t.After(n, nil)
 	}
 	return t.Window.Before
 }
 
 // After returns the table under the names that phase 2 gives it, or nil if it is then out of use.
 // Its columns are in the order of t's, and those that are out of use are Kept.
-func (t *Table) After(n Naming) *Table {
-	if t.Dropped || t.Deprecated || t.Aside {
+func (t *Table) After(n Naming, known []*Table) *Table {
+	replaced := !t.Waits && slices.ContainsFunc(known, func(other *Table) bool { return other.Waits && other.Source == t.Source })
+	if t.Dropped || t.Deprecated || t.Aside || replaced {
 		return nil
 	}
 	after := t.clone()

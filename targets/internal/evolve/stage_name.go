@@ -34,6 +34,7 @@ func (d *draft) stageName(source Name, stream string) {
 	default:
 		d.vacate(to)
 		d.copyServed(from, to)
+		d.run(CopyGrants{from, to})
 		t.Formers, t.Interim = append(t.Formers, former), true
 	}
 	t.Name = to
@@ -97,14 +98,19 @@ func (d *draft) mendFormers() {
 		return
 	}
 	t.Formers = slices.DeleteFunc(t.Formers, func(f Former) bool { return d.describe(f.Name) == nil })
+	own := d.describe(t.Name)
 	for i, f := range t.Formers {
 		existing := d.describe(f.Name)
-		if len(existing.Columns) > 0 && slices.ContainsFunc(t.Columns, func(c Column) bool { return existing.column(c.Name) == nil }) {
+		lacks := func(c Column) bool {
+			return existing.column(c.Name) == nil && (own == nil || own.column(c.Name) != nil)
+		}
+		if len(existing.Columns) > 0 && slices.ContainsFunc(t.Columns, lacks) {
 			t.Formers[i].stop()
 		}
 	}
-	if served := t.Served(); len(served) > 1 && d.describe(t.Name) == nil && d.err == nil {
+	if served := t.Served(); len(served) > 1 && own == nil && d.err == nil {
 		d.copyServed(served[1], t.Name)
+		d.run(CopyGrants{served[1], t.Name})
 		d.described[t.Name] = &Existing{IsTable: true}
 	}
 }

@@ -91,6 +91,8 @@ type (
 		// Where, if set, is a further condition, which calls From s and To t.
 		Where string `json:",omitempty"`
 	}
+	// CopyGrants lets those who may use From use To alike. To is new, and has From's columns.
+	CopyGrants struct{ From, To Name }
 	// CreateView makes or replaces a view of Segue's own, and its schema if need be.
 	CreateView struct {
 		View  Name
@@ -121,6 +123,7 @@ func (CheckKey) step()     {}
 func (CopyRows) step()     {}
 func (CarryValues) step()  {}
 func (SwapTable) step()    {}
+func (CopyGrants) step()   {}
 func (CreateView) step()   {}
 func (DropView) step()     {}
 

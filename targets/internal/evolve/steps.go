@@ -13,7 +13,7 @@ type Steps []Step
 
 var stepKinds = []Step{
 	CreateTable{}, AddKey{}, AdoptTable{}, RenameTable{}, DropTable{}, AddColumn{}, FillColumn{}, CopyColumn{},
-	RenameColumn{}, DropColumn{}, RetypeColumn{}, CheckKey{}, CopyRows{}, CarryValues{}, SwapTable{},
+	RenameColumn{}, DropColumn{}, RetypeColumn{}, CheckKey{}, CopyRows{}, CarryValues{}, SwapTable{}, CopyGrants{},
 }
 
 type storedStep struct {

@@ -25,11 +25,11 @@ func (c *control) previewMark() string {
 }
 
 func preview(ctx context.Context, c call) error {
-	tables, err := c.control.tables(ctx)
+	known, err := c.control.tables(ctx)
 	if err != nil {
 		return err
 	}
-	tables = slices.DeleteFunc(tables, func(t *evolve.Table) bool {
+	tables := slices.DeleteFunc(slices.Clone(known), func(t *evolve.Table) bool {
 		names := append(t.Served(), t.Source)
 		if t.Window != nil {
 			names = append(names, t.Window.Names...)
@@ -41,7 +41,7 @@ func preview(ctx context.Context, c call) error {
 	}
 	views, err := c.clearPreviews(ctx, tables)
 	if err == nil && !c.Bool("drop") {
-		views, err = c.control.makePreviews(ctx, tables)
+		views, err = c.control.makePreviews(ctx, tables, known)
 	}
 	if err != nil {
 		return err
@@ -102,14 +102,14 @@ func (c *control) alterAlone(ctx context.Context, step evolve.Step) error {
 	return nil
 }
 
-func (c *control) makePreviews(ctx context.Context, tables []*evolve.Table) (made []previewed, err error) {
+func (c *control) makePreviews(ctx context.Context, tables, known []*evolve.Table) (made []previewed, err error) {
 	// These could not be removed, and are replaced.
 	left, err := c.Views.Marked(ctx, c.previewMark())
 	if err != nil {
 		return nil, err
 	}
 	for _, t := range tables {
-		after := t.After(c.Naming)
+		after := t.After(c.Naming, known)
 		existing, err := c.Dialect.Describe(ctx, t.Written())
 		if err != nil {
 			return nil, err

@@ -13,34 +13,34 @@ func printTables(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	// A table's foreign keys may be older or newer than its parent's name, so both are looked up.
-	naming, before, after := c.control.Naming, map[evolve.Name]*evolve.Table{}, map[evolve.Name]*evolve.Table{}
+	var before, after []*evolve.Table
 	for _, t := range tables {
-		was, will := t.Before(naming), t.After(naming)
-		for _, version := range []*evolve.Table{was, will} {
-			if version == nil {
-				continue
-			}
-			if was != nil && (version == was || before[version.Source] == nil) {
-				before[version.Source] = was
-			}
-			if will != nil && (version == will || after[version.Source] == nil) {
-				after[version.Source] = will
-			}
-		}
+		before, after = append(before, t.Before(c.control.Naming)), append(after, t.After(c.control.Naming, tables))
 	}
+	parentsBefore, parentsAfter := bySource(before, after), bySource(after, before)
 	statuses := []protocol.TableStatus{}
-	for _, t := range tables {
-		status := protocol.TableStatus{
-			Stream: t.Stream, Status: statusOf(t),
-			Before: t.Before(naming).Outline(before), After: t.After(naming).Outline(after),
-		}
+	for i, t := range tables {
+		status := protocol.TableStatus{Stream: t.Stream, Status: statusOf(t), Before: before[i].Outline(parentsBefore), After: after[i].Outline(parentsAfter)}
 		if status.Rows, err = c.control.countLive(ctx, t.Name); err != nil {
 			return err
 		}
 		statuses = append(statuses, status)
 	}
 	return c.print(statuses)
+}
+
+// bySource finds tables by their sources' names, and failing that by those of their
+// other versions: a foreign key may be older or newer than its parent's rename.
+func bySource(tables, others []*evolve.Table) map[evolve.Name]*evolve.Table {
+	found := map[evolve.Name]*evolve.Table{}
+	for _, versions := range [][]*evolve.Table{others, tables} {
+		for i, version := range versions {
+			if version != nil && tables[i] != nil {
+				found[version.Source] = tables[i]
+			}
+		}
+	}
+	return found
 }
 
 func statusOf(t *evolve.Table) string {
@@ -58,15 +58,14 @@ func statusOf(t *evolve.Table) string {
 	}
 }
 
-// countLive returns 0 for a table that someone has dropped.
+// countLive returns 0 for a table that is gone, as one is that a live run has just swapped.
 func (d *Destination) countLive(ctx context.Context, table evolve.Name) (rows int64, err error) {
-	existing, err := d.Dialect.Describe(ctx, table)
-	if existing == nil {
-		return 0, err
-	}
 	err = d.Conn.QueryRowContext(ctx, "SELECT count(*) FROM "+d.quoteTable(table)+" WHERE "+evolve.DeletedAt.Name+" IS NULL").Scan(&rows)
-	if err != nil {
-		return 0, fmt.Errorf("count the rows of %s: %w", table, err)
+	if err == nil {
+		return rows, nil
 	}
-	return rows, nil
+	if existing, describing := d.Dialect.Describe(ctx, table); existing == nil {
+		return 0, describing
+	}
+	return 0, fmt.Errorf("count the rows of %s: %w", table, err)
 }

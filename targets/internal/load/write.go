@@ -160,7 +160,9 @@ func (l *loader) fit(ctx context.Context, b *batch, s *stream) error {
 			if err := l.apply(ctx, s, plan); err != nil {
 				return err
 			}
-			s.binding.table = plan.Table
+			if s.binding.table = plan.Table; s.binding.old != nil {
+				s.binding.old.table = plan.Table
+			}
 		}
 	}
 	return nil

@@ -74,7 +74,7 @@ func (s Syntax) Statements(step evolve.Step) ([]load.Statement, error) {
 			parts = append(parts, "PRIMARY KEY ("+List(step.Key)+")")
 		}
 		statement = Statementf("CREATE TABLE %s (%s)", Table(step.Table), strings.Join(parts, ", "))
-	case evolve.AdoptTable:
+	case evolve.AdoptTable, evolve.CopyGrants:
 		return nil, nil
 	case evolve.RenameTable:
 		statement = Statementf("ALTER TABLE %s RENAME TO %s", Table(step.Table), Quote(step.To.Table))
