@@ -22,11 +22,16 @@ type rekeying struct {
 	batch        *batch
 	current, old *binding
 	vacated      int64
+	// version is the highest among the records.
+	version int64
 }
 
 func (l *loader) writeRekeyed(ctx context.Context, b *batch, s *stream) error {
 	r := &rekeying{loader: l, batch: b, current: s.binding, old: s.binding.old}
 	f, table := &l.folder, s.binding.table
+	for _, i := range s.pending {
+		r.version = max(r.version, b.entries[i].version)
+	}
 	var upserts []int32
 	deletes := slices.Clone(f.marks)
 	for _, p := range f.upserts {
@@ -118,8 +123,15 @@ func (r *rekeying) resettle(ctx context.Context, name evolve.Name) error {
 			}
 		}
 	}
-	statements, err := r.Dialect.Statements(ctx, move)
-	for _, s := range append(statements, Statement{SQL: r.deletion(name, vacated, ", "+evolve.Version.Name+" = NULL")}) {
+	// Rows of the latest version go first: the end of a copy would retire any other, and leave the old key with no row.
+	latest := move
+	latest.Where += fmt.Sprintf(" AND s.%s >= %d", evolve.Version.Name, r.version)
+	first, err := r.Dialect.Statements(ctx, latest)
+	if err != nil {
+		return err
+	}
+	rest, err := r.Dialect.Statements(ctx, move)
+	for _, s := range append(slices.Concat(first, rest), Statement{SQL: r.deletion(name, vacated, ", "+evolve.Version.Name+" = NULL")}) {
 		if err == nil {
 			_, err = r.Conn.ExecContext(ctx, s.SQL)
 		}

@@ -87,6 +87,14 @@ var stagedRebuilds = []Scenario{
 	}},
 	{Name: "a key change", Steps: rekeyed},
 	{Name: "a key change with hard deletes", Settings: hard, Steps: rekeyed},
+	{Name: "during a copy, an old key goes to a row that the copy has reached", Steps: []Step{
+		twoRows,
+		{Input: Closed(keyedByA, copied(`"id":1,"a":"a"`), copied(`"id":1,"a":"m"`), copied(`"id":1,"a":"n"`), copied(`"id":1,"a":"z"`), Activate(2))},
+		{
+			Input: Closed(keyedByA, RowOf("t", 3, `"id":1,"a":"m"`), RowOf("t", 3, `"id":1,"a":"n"`), RowOf("t", 3, `"a":"n"`+deletedAt), Activate(3)),
+			Want:  Want{live("id, a", "t"): "1|m"},
+		},
+	}},
 	{Name: "a key change that takes the old key away leaves the table stale", Steps: []Step{
 		twoRows,
 		{

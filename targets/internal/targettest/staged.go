@@ -43,7 +43,7 @@ var (
 
 func runStaged(t *testing.T, d Destination) {
 	t.Parallel()
-	scenarios := slices.Concat(stagedNames, stagedRebuilds, stagedDeclared, stagedCommands, stagedSequels)
+	scenarios := slices.Concat(stagedNames, stagedRebuilds, stagedDeclared, stagedCommands, stagedSequels, stagedCorners)
 	for i := range scenarios {
 		scenarios[i].Settings = Staged(scenarios[i].Settings)
 	}
@@ -51,6 +51,7 @@ func runStaged(t *testing.T, d Destination) {
 	for name, test := range map[string]func(*testing.T, *Target){
 		"a live run obeys postpone, complete and the clock": testLiveWindows,
 		"kills in either phase":                             testKillsInPhases,
+		"random changes keep the old table up":              testOldTableAgainstIncoming,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
