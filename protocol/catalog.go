@@ -79,6 +79,16 @@ func (s *CatalogStream) Root() Metadata {
 	return root
 }
 
+// Columns names the columns that have metadata.
+func (s *CatalogStream) Columns() (names []string) {
+	for _, entry := range s.Metadata {
+		if len(entry.Breadcrumb) == 2 {
+			names = append(names, entry.Breadcrumb[1])
+		}
+	}
+	return names
+}
+
 // DeselectedColumns names the columns that the user switched off.
 func (s *CatalogStream) DeselectedColumns() []string {
 	var names []string

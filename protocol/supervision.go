@@ -9,6 +9,8 @@ import (
 type Control struct {
 	// Committed is a state that the destination has made durable.
 	Committed json.RawMessage `json:"committed,omitempty"`
+	// Requests have come since the tap started.
+	Requests []Request `json:"requests,omitempty"`
 }
 
 // Begun is what a target's begin subcommand prints.
@@ -23,8 +25,42 @@ type Begun struct {
 
 // Request asks a tap to copy a table again.
 type Request struct {
+	// ID, if not 0, rises from one request to the next. The tap passes over those that its state says it has taken.
+	ID     int64  `json:"id,omitempty"`
 	Stream string `json:"stream"`
 	Reason string `json:"reason"`
+	// Where, in the source's SQL, limits it to some rows.
+	Where string `json:"where,omitempty"`
+}
+
+// Refusal says why a tap will not act on a Request.
+type Refusal struct {
+	ID     int64  `json:"id"`
+	Reason string `json:"reason"`
+}
+
+// RequestProgress reads a Segue tap's state. It returns the ID of the last request that the
+// tap has taken, and the streams that it has yet to finish reading.
+func RequestProgress(state json.RawMessage) (handled int64, unfinished []string) {
+	var saved struct {
+		Segue struct {
+			Handled int64
+			Tables  []struct {
+				Stream, Stale string
+				Pass          *struct{}
+				Backfills     []string
+			}
+		}
+	}
+	if json.Unmarshal(state, &saved) != nil {
+		return 0, nil
+	}
+	for _, t := range saved.Segue.Tables {
+		if t.Stale != "" || t.Pass != nil || len(t.Backfills) > 0 {
+			unfinished = append(unfinished, t.Stream)
+		}
+	}
+	return saved.Segue.Handled, unfinished
 }
 
 // Event is one line of a supervised program's stderr.
@@ -42,7 +78,8 @@ type Event struct {
 	// Failure is the last event of a program that fails. Message says what happened.
 	Failure *Failure `json:"failure,omitempty"`
 	// SlotCreated names what a tap made on the source that teardown removes.
-	SlotCreated string `json:"slot_created,omitempty"`
+	SlotCreated string   `json:"slot_created,omitempty"`
+	Refused     *Refusal `json:"refused,omitempty"`
 	// Finished is set by a tap that has closed its stdout. A wrapper script may still hold it open.
 	Finished bool `json:"finished,omitempty"`
 	// Behind is set by a tap that stops before it has caught up.

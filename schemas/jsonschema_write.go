@@ -23,6 +23,7 @@ type columnKeyword struct {
 	Fill    json.RawMessage `json:"fill,omitempty"`
 	Special bool            `json:"special,omitempty"`
 	Dropped bool            `json:"dropped,omitempty"`
+	Hashed  bool            `json:"hashed,omitempty"`
 }
 
 // property keeps to keywords that mean the same in every draft, because targets disagree on the draft.
@@ -52,7 +53,7 @@ func (t *Table) JSONSchema() []byte {
 		if column.Type.Kind == Unknown || !slices.Contains(t.Key, column.Name) {
 			p.Type = append(p.Type, "null")
 		}
-		p.Column = &columnKeyword{ID: column.ID, Type: column.Type.String(), Fill: column.Fill, Special: column.Special, Dropped: column.Dropped}
+		p.Column = &columnKeyword{ID: column.ID, Type: column.Type.String(), Fill: column.Fill, Special: column.Special, Dropped: column.Dropped, Hashed: column.Hashed}
 		out = append(appendMember(out, column.Name, p), ',')
 	}
 	out = appendMember(out, DeletedAt, property{Type: []string{"string", "null"}, Format: "date-time"})

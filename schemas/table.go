@@ -32,6 +32,8 @@ type Identity struct {
 	Schema      string       `json:"schema"`
 	Table       string       `json:"table"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Withheld names the source's columns that exclude_columns keeps back.
+	Withheld []string `json:"withheld,omitempty"`
 	// Dropped is set when the table was dropped or deselected.
 	Dropped bool `json:"dropped,omitempty"`
 	// VersionReason is why the version last rose: ReasonCopy or ReasonTruncate.
@@ -66,6 +68,8 @@ type Column struct {
 	// Special is set once the column has held a value that its JSON type or
 	// format cannot spell, such as "NaN" or "infinity". The schema then allows strings.
 	Special bool `json:"special,omitempty"`
+	// Hashed is set on a column whose values are sent as keyed hashes.
+	Hashed bool `json:"hashed,omitempty"`
 	// Dropped is set on a column that the source no longer has, while rows from before the drop are sent.
 	Dropped bool `json:"dropped,omitempty"`
 }

@@ -90,7 +90,7 @@ func (l *binlog) handleRows(ctx context.Context, header *replication.EventHeader
 			t.stream.Recopy(err.Error())
 			return nil
 		}
-		change.Time = time.Unix(int64(header.Timestamp), 0)
+		change.Time, change.Inserted = time.Unix(int64(header.Timestamp), 0), kind == replication.EnumRowsEventTypeInsert
 		if err := l.sink.Apply(ctx, t.stream, change); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -35,8 +36,15 @@ func (s *source) Watermark(ctx context.Context, table *capture.Table, position i
 		}
 		return err
 	})
-	if err != nil || value == nil || !slices.Contains([]string{"date", "datetime", "timestamp"}, c.Type) {
-		return value, err
+	if err != nil || value == nil {
+		return nil, err
+	}
+	if !slices.Contains([]string{"date", "datetime", "timestamp"}, c.Type) {
+		// A transaction that is writing now may hold a lower number, so the mark counts only once those have ended.
+		if ended, err := s.awaitWriters(ctx, definitionOf(table)); !ended {
+			return nil, err
+		}
+		return value, nil
 	}
 	now, local := clock[0][0], clock[0][1]
 	// A column with no zone may be written in UTC or in the server's zone. The
@@ -66,4 +74,25 @@ func (s *source) oldestTransactionAge(ctx context.Context) (time.Duration, error
 	}
 	seconds, _ := strconv.Atoi(rows[0][0])
 	return time.Duration(max(seconds, 0)) * time.Second, nil
+}
+
+// awaitWriters waits briefly for the sessions that are writing to a table, and reports whether they
+// ended. Without the Performance Schema's view of locks it cannot see any.
+func (s *source) awaitWriters(ctx context.Context, d definition) (ended bool, err error) {
+	var waiting []string
+	first := true
+	err = poll(ctx, time.Second, func() (bool, error) {
+		rows, err := s.queryRows(ctx, fmt.Sprintf(`SELECT CONCAT(owner_thread_id, '/', owner_event_id) FROM performance_schema.metadata_locks
+			WHERE object_type = 'TABLE' AND object_schema = %s AND object_name = %s AND lock_type = 'SHARED_WRITE'`, quoteText(d.Schema), quoteText(d.Name)))
+		if code := errorCode(err); code == mysql.ER_TABLEACCESS_DENIED_ERROR || code == mysql.ER_NO_SUCH_TABLE {
+			return true, nil
+		}
+		waiting = slices.DeleteFunc(slices.Concat(rows...), func(lock string) bool { return !first && !slices.Contains(waiting, lock) })
+		first = false
+		return len(waiting) == 0, err
+	})
+	if errors.Is(err, errNotYet) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -50,7 +50,14 @@ func (s *source) Watermark(ctx context.Context, table *capture.Table, column int
 		value = slices.Clone(row[0])
 		return nil
 	})
-	return value, err
+	if err != nil || table.Columns[column].Type.Kind.IsTemporal() {
+		return value, err
+	}
+	// A transaction that is writing now may hold a lower number, so the mark counts only once those have ended.
+	if ended, err := s.awaitWriters(ctx, s.known(oidOf(table))); !ended {
+		return nil, err
+	}
+	return value, nil
 }
 
 // query runs a statement on the scan's table. It locks the table before taking
@@ -125,8 +132,8 @@ func stream(ctx context.Context, tx pgx.Tx, statement string, formats []int16, e
 func (s *source) stillServes(r *relation, scan capture.Scan) bool {
 	now := s.table(r)
 	used := slices.Concat(scan.Columns, scan.Table.KeyColumns())
-	if scan.Since != nil {
-		used = append(used, scan.Since.Column)
+	for since := scan.Since; since != nil; since = since.Or {
+		used = append(used, since.Column)
 	}
 	for _, position := range used {
 		column := scan.Table.Columns[position]

@@ -139,7 +139,7 @@ func (l *walLog) decodeRow(ctx context.Context, kind pglogrepl.MessageType, body
 		stream.Recopy("the log does not identify its changed rows by their key")
 		return nil
 	}
-	change.Time = l.open.committed
+	change.Time, change.Inserted = l.open.committed, kind == pglogrepl.MessageTypeInsert
 	return sink.Apply(ctx, stream, change)
 }
 

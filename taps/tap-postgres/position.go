@@ -110,3 +110,18 @@ func (s *source) checkSlot(saved position, p publication, found slot) error {
 	}
 	return &capture.LostError{Reason: reason}
 }
+
+// Locate takes an LSN. The slot and publication must have been made before it.
+func (s *source) Locate(ctx context.Context, startFrom string, _ time.Time) (string, error) {
+	lsn, err := pglogrepl.ParseLSN(startFrom)
+	if err != nil || !strings.Contains(startFrom, "/") {
+		return "", protocol.Errorf(protocol.ExitUsage, "start_from is %q, and PostgreSQL's log cannot be searched by time", startFrom).
+			WithRemedy("Use now, or an LSN such as 0/16B3748 that slot %s still holds.", s.name)
+	}
+	p, err := s.findPublication(ctx)
+	start := position{lsn: lsn, publication: p.oid}
+	if err == nil {
+		err = s.pool.QueryRow(ctx, `SELECT timeline_id FROM pg_control_checkpoint()`).Scan(&start.timeline)
+	}
+	return start.String(), err
+}

@@ -147,11 +147,35 @@ func (s *source) writers(ctx context.Context) (map[uint32][]string, error) {
 	return writers, err
 }
 
-func (s *source) waitedOut(r *relation, writers map[uint32][]string) bool {
-	current := slices.Clone(writers[r.oid])
+func (r *relation) writersAmong(writers map[uint32][]string) []string {
+	own := slices.Clone(writers[r.oid])
 	for _, l := range r.leaves {
-		current = append(current, writers[l.oid]...)
+		own = append(own, writers[l.oid]...)
 	}
+	return own
+}
+
+// awaitWriters waits briefly for the transactions that are writing to a table, and reports whether they ended.
+func (s *source) awaitWriters(ctx context.Context, r *relation) (ended bool, err error) {
+	var waiting []string
+	for attempt := 0; r != nil && attempt < 12; attempt++ {
+		writers, err := s.writers(ctx)
+		current := r.writersAmong(writers)
+		if attempt > 0 {
+			current = slices.DeleteFunc(current, func(id string) bool { return id != preparedWriter && !slices.Contains(waiting, id) })
+		}
+		if waiting = current; err != nil || len(waiting) == 0 {
+			return err == nil, err
+		}
+		if err := sleep(ctx, time.Duration(attempt+1)*10*time.Millisecond); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+func (s *source) waitedOut(r *relation, writers map[uint32][]string) bool {
+	current := r.writersAmong(writers)
 	waiting := s.admissions[r.oid]
 	if waiting == nil || waiting.coverage != r.coverage {
 		waiting = &admission{coverage: r.coverage, writers: current, since: time.Now()}

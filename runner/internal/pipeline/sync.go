@@ -80,6 +80,9 @@ func (s Sync) name(source, target *endpoint) string {
 
 func (s Sync) tapConfig(url string, tables []string) map[string]any {
 	config := map[string]any{"url": url, "replication_method": methods[strings.ToLower(s.Method)]}
+	if config["replication_method"] == methods["incremental"] {
+		config["propose_keys"] = true
+	}
 	if len(tables) > 0 {
 		config["tables"] = tables
 	}

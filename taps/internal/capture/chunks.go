@@ -116,10 +116,11 @@ func (q *chunkQueue) claim(ctx context.Context, table *chunkedTable, patient boo
 	if table.finished || len(ranges) == 0 {
 		return nil, nil
 	}
-	scan := &Scan{Table: table.Source, Columns: table.sentColumns(), Range: ranges[0]}
+	scan := &Scan{Table: table.Source, Columns: table.readColumns(), Range: ranges[0]}
 	scan.Exact = table.Method == LogBased && len(table.Key) == 0
-	if table.Pass.Since != "" {
-		scan.Since = &Since{Column: table.Source.ColumnByID(table.Cursor), Value: table.Pass.Since}
+	scan.Since, scan.Filters = table.since(), table.filters()
+	if table.Pass.Where != "" {
+		scan.Filters = append(scan.Filters, table.Pass.Where)
 	}
 	var boundary Bound
 	if len(table.Source.Key) > 0 {
@@ -152,13 +153,26 @@ func (q *chunkQueue) read(ctx context.Context, table *chunkedTable, scan Scan, b
 		buffer, unreported = buffer[:0], 0
 		return err
 	}
-	snapshot, err := q.engine.source.Read(ctx, scan, func(row Row) (err error) {
-		rows, unreported = rows+1, unreported+1
-		if buffer, err = table.encoder.appendRecord(buffer, table.encoder.read, row, nil); err != nil || len(buffer) < flushBytes {
-			return err
+	emit := func(appendLines func([]byte, *rowFields, Row) ([]byte, error)) func(Row) error {
+		return func(row Row) (err error) {
+			rows, unreported = rows+1, unreported+1
+			if buffer, err = appendLines(buffer, &table.encoder.read, row); err != nil || len(buffer) < flushBytes {
+				return err
+			}
+			return flush()
 		}
-		return flush()
-	})
+	}
+	var err error
+	if scan.Since != nil && table.Filter != "" {
+		// Changed rows that are outside the filter may have left it. They go first: one may come back before the next read.
+		outside := scan
+		outside.Filters = []string{"CASE WHEN (\n" + table.settings.Where + "\n) THEN 0 ELSE 1 END = 1"}
+		_, err = q.engine.source.Read(ctx, outside, emit(table.encoder.appendDelete))
+	}
+	var snapshot string
+	if err == nil {
+		snapshot, err = q.engine.source.Read(ctx, scan, emit(table.encoder.appendRow))
+	}
 	if err == nil && len(buffer) > 0 {
 		err = flush()
 	}
@@ -186,7 +200,7 @@ func (q *chunkQueue) report(table *chunkedTable, rows int) {
 	}
 	table.reported = time.Now()
 	progress := &protocol.Progress{Stream: table.Stream.Stream, Rows: table.Pass.Rows}
-	if table.Pass.Since == "" {
+	if !table.Pass.Partial {
 		progress.Total = table.estimate
 	}
 	q.engine.emit(protocol.Event{Progress: progress})

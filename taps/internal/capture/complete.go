@@ -18,8 +18,9 @@ const (
 
 // incompleteRow is a row from the log that waits for some of its values.
 type incompleteRow struct {
-	row     Row
-	missing []int
+	row      Row
+	missing  []int
+	inserted bool
 }
 
 func (c *changeTracker) forgetIncomplete() { c.incomplete = nil }
@@ -31,7 +32,7 @@ func appendKeyPart(dst, value []byte) []byte {
 // keyOf returns a row's key. It is valid until the next call.
 func (s *Stream) keyOf(row Row) []byte {
 	key := s.changes.keyScratch[:0]
-	for _, f := range s.encoder.key {
+	for _, f := range s.encoder.logged.key {
 		key = appendKeyPart(key, row[f.position])
 	}
 	s.changes.keyScratch = key
@@ -47,9 +48,10 @@ func (s *Stream) supersede(row Row) {
 
 // hold keeps the new row until its missing values are fetched, unless none of them is sent.
 func (s *Stream) hold(change Change) bool {
-	held := &incompleteRow{}
-	for _, position := range change.Missing {
-		if !slices.Contains(s.Omitted, s.Source.Columns[position].ID) {
+	held := &incompleteRow{inserted: change.Inserted}
+	// Only the source can hold a row against a filter, and only as the row is now.
+	for _, position := range s.readColumns() {
+		if s.Filter != "" || slices.Contains(change.Missing, position) {
 			held.missing = append(held.missing, position)
 		}
 	}
@@ -79,6 +81,7 @@ func (e *engine) completeAll(ctx context.Context) error {
 
 // completeRows fetches what the stream's waiting rows lack, and writes them. A
 // row that is no longer there is dropped: the log that removed it is still to come.
+// One that has left the filter is deleted.
 func (e *engine) completeRows(ctx context.Context, s *Stream) error {
 	if len(s.changes.incomplete) == 0 {
 		return nil
@@ -96,13 +99,21 @@ func (e *engine) completeRows(ctx context.Context, s *Stream) error {
 			return err
 		}
 	}
+	for _, held := range s.changes.incomplete {
+		if s.Filter != "" && !held.inserted {
+			var err error
+			if e.out, err = s.encoder.appendDelete(e.out, &s.encoder.logged, held.row); err != nil {
+				return err
+			}
+		}
+	}
 	s.changes.forgetIncomplete()
 	return nil
 }
 
 func (e *engine) fetch(ctx context.Context, s *Stream, keys []string) error {
 	match := &Match{}
-	for _, f := range s.encoder.key {
+	for _, f := range s.encoder.logged.key {
 		match.Columns = append(match.Columns, f.position)
 	}
 	columns := slices.Clone(match.Columns)
@@ -121,7 +132,7 @@ func (e *engine) fetch(ctx context.Context, s *Stream, keys []string) error {
 	}
 
 	var key []byte
-	_, err := e.source.Read(ctx, Scan{Table: s.Source, Columns: columns, Match: match}, func(fetched Row) (err error) {
+	_, err := e.source.Read(ctx, Scan{Table: s.Source, Columns: columns, Match: match, Filters: s.filters()}, func(fetched Row) (err error) {
 		key = key[:0]
 		for _, value := range fetched[:len(match.Columns)] {
 			key = appendKeyPart(key, value)
@@ -134,7 +145,7 @@ func (e *engine) fetch(ctx context.Context, s *Stream, keys []string) error {
 		for _, position := range held.missing {
 			held.row[position] = fetched[slices.Index(columns, position)]
 		}
-		if e.out, err = s.encoder.appendRecord(e.out, s.encoder.logged, held.row, nil); err != nil || len(e.out) < flushBytes {
+		if e.out, err = s.encoder.appendRow(e.out, &s.encoder.logged, held.row); err != nil || len(e.out) < flushBytes {
 			return err
 		}
 		return e.flush()

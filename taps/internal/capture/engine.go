@@ -47,6 +47,9 @@ type engine struct {
 	// committed is the latest position that the destination has made durable.
 	committed string
 
+	requestMu sync.Mutex
+	requests  []protocol.Request
+
 	checkpoint *checkpoint
 	streams    []*Stream
 	sink       Sink
@@ -106,7 +109,7 @@ func (e *engine) loop(ctx context.Context) (caughtUp bool, err error) {
 }
 
 func (e *engine) hasWork() bool {
-	return e.lookAgain || slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.due() || s.Pass != nil || s.unsettled })
+	return e.lookAgain || e.hasRequests() || slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.due() || s.Pass != nil || s.unsettled })
 }
 
 // round reads the catalog, drains the log past that moment, and only then acts
@@ -137,6 +140,9 @@ func (e *engine) round(ctx context.Context) (drained bool, err error) {
 		}
 	}
 	e.settled, e.resumed = true, true
+	if err := e.takeRequests(ctx); err != nil {
+		return false, err
+	}
 	if err := e.finishPasses(); err != nil {
 		return false, err
 	}
@@ -220,7 +226,8 @@ func (e *engine) saveIfDue() error {
 
 // save writes a STATE, unless half of a transaction was written before a reconnect.
 func (e *engine) save() error {
-	if e.sink.inTransaction() {
+	// A run from a state with no tables yet would copy those that start_from is to skip.
+	if e.sink.inTransaction() || e.settings.StartFrom != "" && !e.resumed {
 		return nil
 	}
 	if e.log != nil {
@@ -231,9 +238,11 @@ func (e *engine) save() error {
 	for _, s := range e.streams {
 		e.checkpoint.Tables = append(e.checkpoint.Tables, s.tracked)
 		mark := bookmark{Version: s.Version}
-		if s.Method == Incremental {
-			mark.ReplicationKey = s.Source.Columns[s.Source.ColumnByID(s.Cursor)].Name
-			mark.ReplicationKeyValue = s.cursorValue
+		if cursors := s.positions(s.Cursors); s.Method == Incremental {
+			mark.ReplicationKey, mark.ReplicationKeyValue = s.Source.Columns[cursors[0]].Name, s.cursorValues[0]
+			if len(cursors) > 1 {
+				mark.CreatedKey, mark.CreatedKeyValue = s.Source.Columns[cursors[1]].Name, s.cursorValues[1]
+			}
 		}
 		value.Bookmarks[s.Stream] = mark
 	}

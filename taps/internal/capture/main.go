@@ -232,11 +232,13 @@ func (e *engine) readControl(lines *bufio.Reader) {
 			Committed struct {
 				Segue struct{ Epoch, Position string }
 			}
+			Requests []protocol.Request
 		}
 		if err := json.Unmarshal(line, &control); err != nil {
 			e.logger.Warn("ignoring an unreadable line from the runner", "cause", err.Error())
 			continue
 		}
+		e.request(control.Requests)
 		e.confirm(control.Committed.Segue.Epoch, control.Committed.Segue.Position)
 	}
 }

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -48,7 +47,7 @@ func (e *engine) admit(ctx context.Context) error {
 
 // due reports whether a pass should start.
 func (s *Stream) due() bool {
-	return !s.Live() || s.Pass == nil && s.Method != LogBased && !time.Now().Before(s.nextPass)
+	return !s.Live() || s.Pass == nil && (len(s.Backfills) > 0 || s.Method != LogBased && !time.Now().Before(s.nextPass))
 }
 
 // startPasses starts what is due. It follows settle, so the shapes are current.
@@ -65,18 +64,20 @@ func (e *engine) startPasses(ctx context.Context) error {
 }
 
 func (e *engine) startPass(ctx context.Context, s *Stream) error {
+	if s.Live() && len(s.Backfills) > 0 {
+		return e.startBackfill(s)
+	}
+	if s.Skips && s.Stale == firstCopy {
+		return e.skipFirstCopy(ctx, s)
+	}
 	if s.copies++; s.copies > maxCopies && !s.Live() && !e.settings.Follow {
 		return protocol.Errorf(protocol.ExitFailed, "%s needs a copy for the %dth time in this run, because %s", s.Stream, s.copies, s.Stale).
 			WithRemedy("Run again when that has stopped happening, or read the table by FULL_TABLE.")
 	}
 	next := &pass{Ranges: []Range{{}}}
 	if s.Method == Incremental {
-		var err error
-		if next.Watermark, err = e.watermark(ctx, s); err != nil {
+		if err := e.planCursors(ctx, s, next); err != nil {
 			return err
-		}
-		if s.Live() && s.cursorValue != nil {
-			next.Since = lookBack(wireText(s.cursorValue), s.settings.lookback())
 		}
 	}
 	switch s.Stale {
@@ -87,45 +88,13 @@ func (e *engine) startPass(ctx context.Context, s *Stream) error {
 		e.logger.Info("copying again", "stream", s.Stream, "reason", s.Stale)
 	}
 	// Only our own target is told, since others take any new SCHEMA for a new table. A key from the settings may repeat.
-	s.distinct = e.exactlyOnce && s.Stale == firstCopy && len(s.Key) > 0 && slices.Equal(s.Key, sourceKey(s.Source)) &&
+	s.distinct = e.exactlyOnce && s.Stale == firstCopy && s.Deleted == "" && len(s.Key) > 0 && slices.Equal(s.Key, sourceKey(s.Source)) &&
 		(s.estimate == 0 || s.estimate >= largeTableRows)
 	s.Stale, s.Pass, s.passStarted, e.dirty = "", next, time.Now(), true
-	if next.Since != "" {
+	if next.Partial {
 		return s.announce()
 	}
 	return s.raiseVersion(schemas.ReasonCopy)
-}
-
-// watermark fixes the next bookmark before any row is read.
-func (e *engine) watermark(ctx context.Context, s *Stream) (json.RawMessage, error) {
-	column := s.Source.ColumnByID(s.Cursor)
-	value, err := e.source.(CursorSource).Watermark(ctx, s.Source, column)
-	if err != nil || value == nil {
-		return nil, err
-	}
-	return e.source.Encoder(s.Source.Columns[column].Type)(nil, value)
-}
-
-// wireText is a wire value without its quotes.
-func wireText(value json.RawMessage) string {
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		return string(value)
-	}
-	return text
-}
-
-// lookBack moves a date or time back, keeping its spelling. Other values stay.
-func lookBack(value string, by time.Duration) string {
-	for _, layout := range []string{"2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if len(value) < len(layout) {
-			continue
-		}
-		if at, err := time.Parse(layout, value[:len(layout)]); err == nil && at.Add(-by).Year() > 0 {
-			return at.Add(-by).Format(layout) + value[len(layout):]
-		}
-	}
-	return value
 }
 
 // finishPasses ends the passes that have read everything. The log must have
@@ -135,7 +104,7 @@ func (e *engine) finishPasses() error {
 		if s.Pass == nil || len(s.Pass.Ranges) > 0 {
 			continue
 		}
-		if s.Pass.Since == "" {
+		if !s.Pass.Partial {
 			s.VersionReason = schemas.ReasonCopy
 			s.endDistinct()
 			if err := s.announce(); err != nil {
@@ -145,10 +114,10 @@ func (e *engine) finishPasses() error {
 			e.logger.Info("copied", "stream", s.Stream, "rows", s.Pass.Rows)
 		}
 		e.emit(protocol.Event{Progress: &protocol.Progress{Stream: s.Stream, Rows: s.Pass.Rows, Total: s.Pass.Rows, Done: true}})
-		if s.Pass.Watermark != nil || s.Pass.Since == "" {
-			s.cursorValue = s.Pass.Watermark
+		if s.advanceCursors(); s.Pass.Where == "" {
+			s.nextPass = e.nextPassTime(s)
 		}
-		s.Pass, s.nextPass, e.dirty = nil, e.nextPassTime(s), true
+		s.Pass, e.dirty = nil, true
 	}
 	return nil
 }

@@ -16,8 +16,16 @@ import (
 type recordEncoder struct {
 	stream *Stream
 	head   []byte
-	// read, logged and key are the fields of a scanned row, a row from the log, and the latter's key.
-	read, logged, key []field
+	// read is for scanned rows, and logged for rows from the log.
+	read, logged rowFields
+	// deleted is nil unless a column marks deleted rows.
+	deleted *columnEncoder
+}
+
+// rowFields says where values are in one kind of Row.
+type rowFields struct {
+	all, key []field
+	deleted  int
 }
 
 // field is a column on the wire and its position in a Row.
@@ -38,7 +46,7 @@ type columnEncoder struct {
 
 func newRecordEncoder(s *Stream) *recordEncoder {
 	e := &recordEncoder{stream: s, head: protocol.AppendRecordHead(nil, s.Stream, s.Version)}
-	for i, position := range s.sentColumns() {
+	for i, position := range s.readColumns() {
 		column := s.Source.Columns[position]
 		encoder := &columnEncoder{
 			column:    column,
@@ -46,13 +54,41 @@ func newRecordEncoder(s *Stream) *recordEncoder {
 			encode:    s.engine.source.Encoder(column.Type),
 			isSpecial: specialTest(column.Type.Kind),
 		}
-		e.read = append(e.read, field{encoder, i})
-		e.logged = append(e.logged, field{encoder, position})
+		if column.ID == s.Deleted {
+			e.deleted, e.read.deleted, e.logged.deleted = &columnEncoder{column: column, encode: encoder.encode}, i, position
+		}
+		if slices.Contains(s.Omitted, column.ID) {
+			continue
+		}
+		if slices.Contains(s.Hashed, column.ID) {
+			encoder.column.Type, encoder.encode, encoder.isSpecial = hashedType, hashing(encoder.encode, s.engine.settings.HashKey), nil
+		}
+		e.read.all, e.logged.all = append(e.read.all, field{encoder, i}), append(e.logged.all, field{encoder, position})
 		if slices.Contains(s.Key, column.ID) {
-			e.key = append(e.key, field{encoder, position})
+			e.read.key, e.logged.key = append(e.read.key, field{encoder, i}), append(e.logged.key, field{encoder, position})
 		}
 	}
 	return e
+}
+
+// appendRow appends a row of the source. One that its deleted key marks is followed
+// by its delete, so that a destination that keeps deleted rows has its last values.
+func (e *recordEncoder) appendRow(dst []byte, fields *rowFields, row Row) ([]byte, error) {
+	dst, err := e.appendRecord(dst, fields.all, row, nil)
+	if err != nil || e.deleted == nil || row[fields.deleted] == nil {
+		return dst, err
+	}
+	probe, err := e.deleted.encode(dst, row[fields.deleted])
+	if err != nil || !schemas.MarksDeleted(bytes.Trim(probe[len(dst):], `"`)) {
+		return dst, err
+	}
+	return e.appendDelete(dst, fields, row)
+}
+
+// appendDelete appends the delete of a keyed row, as of now.
+func (e *recordEncoder) appendDelete(dst []byte, fields *rowFields, row Row) ([]byte, error) {
+	var marker [96]byte
+	return e.appendRecord(dst, fields.key, row, appendDeleteMarker(marker[:0], time.Now(), false))
 }
 
 func specialTest(kind schemas.Kind) func([]byte) bool {

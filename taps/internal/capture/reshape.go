@@ -3,7 +3,6 @@ package capture
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -70,10 +69,21 @@ func (s *Stream) layoutNeedsCopy(now *Table, l layout) string {
 	switch {
 	case l.Method != s.Method:
 		return "its replication method is now " + l.Method
-	case l.Cursor != s.Cursor:
+	case !slices.Equal(l.Cursors, s.Cursors):
 		return "its replication key changed"
+	case l.Filter != s.Filter:
+		return "its where changed"
+	case l.Deleted != s.Deleted:
+		return "its deleted_key changed"
+	case l.HashKey != s.HashKey && l.HashKey != "" && s.HashKey != "":
+		return "hash_key changed"
 	case s.Pass != nil && len(s.Pass.Ranges) > 0 && !slices.Equal(sourceKey(s.Source), sourceKey(now)):
 		return "its key changed while it was being read"
+	}
+	for _, column := range now.Columns {
+		if s.Source.ColumnByID(column.ID) >= 0 && slices.Contains(l.Hashed, column.ID) != slices.Contains(s.Hashed, column.ID) {
+			return fmt.Sprintf("hash_columns changed for %q", column.Name)
+		}
 	}
 	for _, id := range s.Omitted {
 		if i := now.ColumnByID(id); i >= 0 && !slices.Contains(l.Omitted, id) {
@@ -142,9 +152,4 @@ func sameDescription(a, b *Table) bool {
 	sameForeignKey := func(x, y schemas.ForeignKey) bool { return reflect.DeepEqual(x, y) }
 	return a.ID == b.ID && nameOf(a) == nameOf(b) && bytes.Equal(a.Stamp, b.Stamp) && slices.Equal(a.Key, b.Key) &&
 		slices.EqualFunc(a.Columns, b.Columns, sameColumn) && slices.EqualFunc(a.ForeignKeys, b.ForeignKeys, sameForeignKey)
-}
-
-func sameLayout(a, b layout) bool {
-	return a.Method == b.Method && a.Cursor == b.Cursor && slices.Equal(a.Key, b.Key) &&
-		slices.Equal(a.Omitted, b.Omitted) && maps.Equal(a.Pins, b.Pins)
 }

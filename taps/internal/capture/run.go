@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,18 +30,22 @@ func (e *engine) restore(saved state, requests []protocol.Request) {
 		if !marked {
 			s.Recopy("its bookmark was reset")
 		}
-		if string(mark.ReplicationKeyValue) != "null" {
-			s.cursorValue = mark.ReplicationKeyValue
+		for i, value := range []json.RawMessage{mark.ReplicationKeyValue, mark.CreatedKeyValue} {
+			if string(value) != "null" {
+				s.cursorValues[i] = value
+			}
 		}
 		if t.Method == LogBased && len(t.Key) == 0 && !e.exactlyOnce {
 			s.Recopy("it has no key, and this run is not exactly-once")
 		}
 		for _, request := range requests {
-			if request.Stream == t.Stream {
+			// The destination cannot take this table's log until it is copied.
+			if request.Stream == t.Stream && request.ID == 0 {
 				s.Recopy(request.Reason)
 			}
 		}
 	}
+	e.request(slices.DeleteFunc(slices.Clone(requests), func(r protocol.Request) bool { return r.ID == 0 }))
 	e.restartKeylessPasses()
 	e.indexStreams()
 }
@@ -60,7 +65,7 @@ func (e *engine) run(ctx context.Context) (caughtUp bool, err error) {
 	if err := e.open(ctx); err != nil {
 		return false, err
 	}
-	if err := e.save(); err != nil {
+	if err := e.begin(ctx); err != nil {
 		return false, err
 	}
 	retries := backoff.NewExponentialBackOff()
@@ -86,6 +91,16 @@ func (e *engine) run(ctx context.Context) (caughtUp bool, err error) {
 			err = e.open(ctx)
 		}
 	}
+}
+
+// begin writes the opening STATE.
+func (e *engine) begin(ctx context.Context) error {
+	if e.startsInThePast() && e.log != nil {
+		if err := e.joinPastLog(ctx); err != nil {
+			return err
+		}
+	}
+	return e.save()
 }
 
 func transient(err error) bool {
@@ -130,8 +145,17 @@ func (e *engine) open(ctx context.Context) (err error) {
 }
 
 func (e *engine) openLog(ctx context.Context, source LogSource, moved bool) error {
+	if e.startsInThePast() && e.checkpoint.Position == "" {
+		var err error
+		if e.checkpoint.Position, err = e.locateStart(ctx); err != nil {
+			return err
+		}
+	}
 	log, err := source.OpenLog(ctx, e.checkpoint.Position, moved)
 	if lost := (*LostError)(nil); errors.As(err, &lost) {
+		if e.startsInThePast() {
+			return protocol.Errorf(protocol.ExitLogLost, "start_from: %s", lost.Reason).WithRemedy("Start from now, or with a first copy.")
+		}
 		if err := e.recoverFrom(lost); err != nil {
 			return err
 		}
@@ -170,6 +194,7 @@ func (e *engine) recoverFrom(lost *LostError) error {
 	e.checkpoint.Position, e.committed, e.dirty = "", "", true
 	if lost.Restored {
 		e.checkpoint, e.streams, e.resumed = newCheckpoint(), nil, false
+		e.settings.StartFrom = "" // It is for a pipeline's first run alone.
 		e.indexStreams()
 	}
 	return nil
@@ -212,8 +237,13 @@ func (e *engine) checkSelection(catalog []*Table) error {
 	for _, s := range e.streams {
 		names = append(names, s.names(s.Source)[1])
 	}
-	for key := range e.settings.Streams {
+	for key, own := range e.settings.Streams {
 		if !slices.ContainsFunc(names, func(n tableName) bool { return key == n.Name || key == n.String() || key == n.stream() }) {
+			// Were it a slip of the pen, the table that was meant would be sent unguarded.
+			if !e.resumed && len(own.ExcludeColumns)+len(own.HashColumns)+len(own.Where) > 0 {
+				return protocol.Errorf(protocol.ExitUsage, "streams has privacy settings for %q, but there is no such table", key).
+					WithRemedy("Correct the name, as schema.table or a bare name, or remove the entry.")
+			}
 			e.logger.Warn(fmt.Sprintf("streams has settings for %q, but there is no such table", key))
 		}
 	}

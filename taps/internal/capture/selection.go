@@ -55,7 +55,7 @@ func (s selection) choose(names ...tableName) (StreamSettings, bool) {
 	if s.catalog != nil {
 		selected = s.applyCatalog(names, &chosen)
 	}
-	if chosen.ReplicationMethod == "" && chosen.ReplicationKey != "" && s.settings.ReplicationMethod != LogBased {
+	if chosen.ReplicationMethod == "" && chosen.ReplicationKey+chosen.CreatedKey != "" && s.settings.ReplicationMethod != LogBased {
 		chosen.ReplicationMethod = Incremental
 	}
 	chosen.ReplicationMethod = cmp.Or(chosen.ReplicationMethod, s.settings.ReplicationMethod, FullTable)
@@ -92,7 +92,7 @@ func (s selection) applyCatalog(names []tableName, chosen *StreamSettings) (sele
 		if len(chosen.Key) == 0 {
 			chosen.Key = root.ViewKeyProperties
 		}
-		chosen.ExcludeColumns = slices.Concat(chosen.ExcludeColumns, entry.DeselectedColumns())
+		chosen.listed, chosen.deselected = entry.Columns(), entry.DeselectedColumns()
 		return root.IsSelected(false)
 	}
 	return false

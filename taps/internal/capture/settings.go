@@ -22,6 +22,10 @@ type Settings struct {
 	Follow            bool                      `json:"follow"`
 	MaxRunSeconds     float64                   `json:"max_run_seconds"`
 	Workers           int                       `json:"workers"`
+	NewColumns        string                    `json:"new_columns"`
+	HashKey           string                    `json:"hash_key"`
+	StartFrom         string                    `json:"start_from"`
+	ProposeKeys       bool                      `json:"propose_keys"`
 	Streams           map[string]StreamSettings `json:"streams"`
 }
 
@@ -31,7 +35,14 @@ type StreamSettings struct {
 	ReplicationKey    string   `json:"replication_key"`
 	LookbackSeconds   *float64 `json:"lookback_seconds"`
 	Key               []string `json:"key"`
-	ExcludeColumns    []string `json:"-"`
+	CreatedKey        string   `json:"created_key"`
+	DeletedKey        string   `json:"deleted_key"`
+	Where             string   `json:"where"`
+	ExcludeColumns    []string `json:"exclude_columns"`
+	HashColumns       []string `json:"hash_columns"`
+
+	// listed are the columns that a catalog has, and deselected those that it switches off.
+	listed, deselected []string
 }
 
 const defaultLookback = time.Minute

@@ -92,14 +92,13 @@ func (e *engine) match(catalog []*Table) map[*Stream]*Table {
 }
 
 func (e *engine) settleStream(s *Stream, now *Table) error {
-	pins := s.Pins
 	if now.ID != s.Source.ID {
 		s.Recopy("another table took its name")
-		pins = pinsByName(s.Source, now, pins)
 	} else if reason := e.source.Rewritten(s.Source, now); reason != "" {
 		s.Recopy(reason)
 	}
-	l, err := e.layOut(s, now, pins)
+	s.Unproven = false
+	l, err := e.layOut(s, now)
 	if err != nil {
 		return err
 	}
@@ -109,28 +108,15 @@ func (e *engine) settleStream(s *Stream, now *Table) error {
 	return s.adopt(now, l)
 }
 
-// pinsByName carries pins over to the columns of the same names in another table.
-func pinsByName(old, now *Table, pins map[string]string) map[string]string {
-	carried := map[string]string{}
-	for setting, id := range pins {
-		if i := old.ColumnByID(id); i >= 0 {
-			if j := now.ColumnIndex(old.Columns[i].Name); j >= 0 {
-				carried[setting] = now.Columns[j].ID
-			}
-		}
-	}
-	return carried
-}
-
 // layOut applies the settings to what the catalog says of the stream's table.
-func (e *engine) layOut(s *Stream, now *Table, pins map[string]string) (layout, error) {
+func (e *engine) layOut(s *Stream, now *Table) (layout, error) {
 	wanted := s.settings.ReplicationMethod
 	_, hasCursors := e.source.(CursorSource)
 	if wanted != FullTable && wanted != LogBased && (wanted != Incremental || !hasCursors) {
 		return layout{}, protocol.Errorf(protocol.ExitUsage, "%s: this tap has no replication method %q", now.QualifiedName(), wanted).
 			WithRemedy("Use FULL_TABLE, INCREMENTAL or LOG_BASED.")
 	}
-	l, err := resolveColumns(now, s.settings, pins)
+	l, err := s.resolve(now)
 	if err != nil {
 		return l, err
 	}
@@ -138,6 +124,10 @@ func (e *engine) layOut(s *Stream, now *Table, pins map[string]string) (layout, 
 	l.Method, obstacle = chooseMethod(now, l, wanted, e.exactlyOnce)
 	if obstacle != s.obstacle && obstacle != "" {
 		e.logger.Warn(fmt.Sprintf("%s is read in full by each run: %s", now.QualifiedName(), obstacle))
+	}
+	if advice := s.cursorAdvice(now, l); advice != s.advice && advice != "" {
+		s.advice = advice
+		e.logger.Warn(now.QualifiedName() + " " + advice)
 	}
 	_, provisioned := e.source.(Provisioner)
 	s.admissible = !provisioned || now.Coverage != "" && now.Coverage == s.Admitted
@@ -150,9 +140,10 @@ func (e *engine) add(now *Table, own StreamSettings) error {
 		Stream: e.freeStreamName(nameOf(now)), TableID: e.freeTableID(now), Source: now, Shape: 1, Stale: firstCopy,
 	}}
 	var err error
-	if s.layout, err = e.layOut(s, now, nil); err != nil {
+	if s.layout, err = e.layOut(s, now); err != nil {
 		return err
 	}
+	s.Skips = !e.resumed && e.settings.StartFrom != "" && s.Method != FullTable && !e.dryRun
 	if e.resumed {
 		// The destination may know this id from before the table was deselected.
 		s.Shape = nextNumber(s.Shape)

@@ -28,7 +28,9 @@ type Change struct {
 	New Row
 	// Missing lists the positions in New that the log did not give. They are fetched by key.
 	Missing []int
-	Time    time.Time
+	// Inserted is set if the row is known not to have existed before.
+	Inserted bool
+	Time     time.Time
 }
 
 // changeTracker is a stream's part in the log being drained.
@@ -47,7 +49,11 @@ func (k *Sink) Find(tableID string) *Stream { return k.byID[tableID] }
 func (k *Sink) Streams() iter.Seq[*Stream] { return maps.Values(k.byID) }
 
 // Unsettle says that the log has changed the table, so that a catalog read before now does not count for it.
-func (s *Stream) Unsettle() { s.unsettled = true }
+func (s *Stream) Unsettle() {
+	if s.unsettled = true; s.Unproven {
+		s.Recopy("it has changed since start_from")
+	}
+}
 
 // Copying reports whether the table is being read.
 func (s *Stream) Copying() bool { return s.Pass != nil }
@@ -75,7 +81,7 @@ func (k *Sink) Reshape(ctx context.Context, s *Stream, now *Table) error {
 	if sameDescription(s.Source, now) {
 		return nil
 	}
-	l, err := resolveColumns(now, s.settings, s.Pins)
+	l, err := s.resolve(now)
 	if err != nil {
 		return err
 	}
@@ -83,7 +89,7 @@ func (k *Sink) Reshape(ctx context.Context, s *Stream, now *Table) error {
 	if err := k.engine.completeRows(ctx, s); err != nil {
 		return err
 	}
-	s.unsettled = true
+	s.Unsettle()
 	return s.adopt(now, l)
 }
 
@@ -116,11 +122,11 @@ func (k *Sink) Apply(ctx context.Context, s *Stream, change Change) error {
 	return nil
 }
 
-func (k *Sink) applyKeyed(s *Stream, change Change) error {
+func (k *Sink) applyKeyed(s *Stream, change Change) (err error) {
 	if change.Old != nil && (change.New == nil || keyChanged(s, change)) {
 		s.supersede(change.Old)
 		k.markers = appendDeleteMarker(k.markers[:0], change.Time, false)
-		if err := k.write(s, s.encoder.key, change.Old, k.markers); err != nil {
+		if err := k.write(s, s.encoder.logged.key, change.Old, k.markers); err != nil {
 			return err
 		}
 	}
@@ -128,14 +134,15 @@ func (k *Sink) applyKeyed(s *Stream, change Change) error {
 		return nil
 	}
 	s.supersede(change.New)
-	if len(change.Missing) > 0 && s.hold(change) {
+	if (len(change.Missing) > 0 || s.Filter != "") && s.hold(change) {
 		return nil
 	}
-	return k.write(s, s.encoder.logged, change.New, nil)
+	k.engine.out, err = s.encoder.appendRow(k.engine.out, &s.encoder.logged, change.New)
+	return err
 }
 
 func keyChanged(s *Stream, change Change) bool {
-	for _, f := range s.encoder.key {
+	for _, f := range s.encoder.logged.key {
 		if !bytes.Equal(change.Old[f.position], change.New[f.position]) {
 			return true
 		}
@@ -150,14 +157,14 @@ func (k *Sink) applyKeyless(s *Stream, change Change) error {
 	}
 	if change.Old != nil {
 		k.markers = appendDeleteMarker(k.markers[:0], change.Time, change.New != nil)
-		if err := k.write(s, s.encoder.logged, change.Old, k.markers); err != nil {
+		if err := k.write(s, s.encoder.logged.all, change.Old, k.markers); err != nil {
 			return err
 		}
 	}
 	if change.New == nil {
 		return nil
 	}
-	return k.write(s, s.encoder.logged, change.New, nil)
+	return k.write(s, s.encoder.logged.all, change.New, nil)
 }
 
 func (k *Sink) write(s *Stream, fields []field, row Row, markers []byte) (err error) {

@@ -36,7 +36,7 @@ type Source interface {
 // CursorSource is a Source that supports INCREMENTAL.
 type CursorSource interface {
 	// Watermark returns a value of the column that later writes will not fall
-	// under, as far as the source can tell, or nil if the column has no value.
+	// under, as far as the source can tell, or nil if it knows of none.
 	Watermark(ctx context.Context, table *Table, column int) ([]byte, error)
 }
 
@@ -169,14 +169,20 @@ type Scan struct {
 	Range
 	Since *Since
 	Match *Match
+	// Filters are conditions in the source's SQL, from the settings or a backfill. Rows must meet them all.
+	Filters []string
 	// Exact asks for the snapshot's name, so that the log can continue from exactly there.
 	Exact bool
 }
 
-// Since keeps rows whose column is NULL or at least Value, which is spelled as on the wire.
+// Since keeps rows whose column is at least Value, which is spelled as on the wire,
+// rows that Or keeps, and rows in which all these columns are NULL.
 type Since struct {
 	Column int
 	Value  string
+	// Any takes every value that is not NULL.
+	Any bool
+	Or  *Since
 }
 
 // Match keeps rows whose columns equal one of Keys.

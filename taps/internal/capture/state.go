@@ -23,16 +23,20 @@ type bookmark struct {
 	Version             int64           `json:"version"`
 	ReplicationKey      string          `json:"replication_key,omitempty"`
 	ReplicationKeyValue json.RawMessage `json:"replication_key_value,omitempty"`
+	CreatedKey          string          `json:"created_key,omitempty"`
+	CreatedKeyValue     json.RawMessage `json:"created_key_value,omitempty"`
 }
 
 // checkpoint is the log position and all that must agree with it. What varies
 // is in an array, because Meltano merges objects with their older selves.
 type checkpoint struct {
-	Format   int        `json:"format"`
-	Epoch    string     `json:"epoch"`
-	Server   string     `json:"server"`
-	Position string     `json:"position"`
-	Tables   []*tracked `json:"tables"`
+	Format   int    `json:"format"`
+	Epoch    string `json:"epoch"`
+	Server   string `json:"server"`
+	Position string `json:"position"`
+	// Handled is the ID of the last request that was taken.
+	Handled int64      `json:"handled"`
+	Tables  []*tracked `json:"tables"`
 }
 
 // tracked is what is saved of one selected table.
@@ -57,6 +61,12 @@ type tracked struct {
 	// Stale is why the table waits for a copy. Until that starts, its log is ignored.
 	Stale string `json:"stale,omitempty"`
 	Pass  *pass  `json:"pass,omitempty"`
+	// Backfills are the conditions of rows that wait to be read again.
+	Backfills []string `json:"backfills,omitempty"`
+	// Skips is set while start_from has yet to stand in for the first copy.
+	Skips bool `json:"skips,omitempty"`
+	// Unproven is set while the log being read may be older than the table's shape.
+	Unproven bool `json:"unproven,omitempty"`
 }
 
 // pass is a reading of a table that is under way.
@@ -64,10 +74,10 @@ type pass struct {
 	// Ranges are still to be read. With none left, the pass ends once the log has caught up.
 	Ranges []Range `json:"ranges"`
 	Rows   int64   `json:"rows"`
-	// Since is set when the pass reads only rows from that replication key value on.
-	Since string `json:"since,omitempty"`
-	// Watermark becomes the bookmark when the pass ends.
-	Watermark json.RawMessage `json:"watermark,omitempty"`
+	// Partial is set when the pass reads only some rows, by Cursors or by Where, and so retires none.
+	Partial bool         `json:"partial,omitempty"`
+	Cursors []cursorPass `json:"cursors,omitempty"`
+	Where   string       `json:"where,omitempty"`
 	// Snapshot names what a keyless table was read from.
 	Snapshot string `json:"snapshot,omitempty"`
 }
@@ -111,6 +121,9 @@ func (c *checkpoint) validate() error {
 	for i, t := range c.Tables {
 		if t == nil || t.Source == nil || t.Stream == "" {
 			return fmt.Errorf("table %d is incomplete", i+1)
+		}
+		if len(t.Cursors) > 2 || t.Pass != nil && len(t.Pass.Cursors) > len(t.Cursors) {
+			return fmt.Errorf("%s has too many cursors", t.Stream)
 		}
 		for _, id := range t.columnIDs() {
 			if t.Source.ColumnByID(id) < 0 {

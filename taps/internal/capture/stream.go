@@ -17,8 +17,8 @@ type Stream struct {
 	*tracked
 	engine   *engine
 	settings StreamSettings
-	// cursorValue is the INCREMENTAL bookmark, as on the wire.
-	cursorValue json.RawMessage
+	// cursorValues are the INCREMENTAL bookmarks, as on the wire.
+	cursorValues [2]json.RawMessage
 	// estimate is the source's guess at the number of rows.
 	estimate int64
 	// unsettled is set when the log has changed the shape since the catalog was read.
@@ -34,6 +34,7 @@ type Stream struct {
 	copies int
 	// distinct is set while the version has had only chunks, each sent once.
 	distinct bool
+	advice   string
 	obstacle string
 	changes  changeTracker
 
@@ -52,7 +53,7 @@ func (s *Stream) Recopy(reason string) {
 	if s.Stale != "" {
 		return
 	}
-	s.Stale, s.Pass = reason, nil
+	s.Stale, s.Pass, s.Backfills = reason, nil, nil
 	s.endDistinct()
 	s.changes.forgetIncomplete()
 	s.engine.dirty = true
@@ -86,6 +87,23 @@ func (s *Stream) sentColumns() []int {
 	return positions
 }
 
+// readColumns are the sent columns, and then the deleted key if it is not among them.
+func (s *Stream) readColumns() []int {
+	positions := s.sentColumns()
+	if i := s.Source.ColumnByID(s.Deleted); i >= 0 && !slices.Contains(positions, i) {
+		positions = append(positions, i)
+	}
+	return positions
+}
+
+// filters returns the conditions that the table's rows must meet.
+func (s *Stream) filters() []string {
+	if s.settings.Where == "" {
+		return nil
+	}
+	return []string{s.settings.Where}
+}
+
 func (s *Stream) wireID(sourceID string) string {
 	if s.WireIDs == nil {
 		return sourceID
@@ -115,8 +133,16 @@ func (s *Stream) wireTable() *schemas.Table {
 	for _, i := range s.sentColumns() {
 		column := s.Source.Columns[i]
 		column.Special = slices.Contains(s.Special, column.ID)
+		if slices.Contains(s.Hashed, column.ID) {
+			column = hashedColumn(column, s.engine.settings.HashKey)
+		}
 		column.ID, column.Name = s.wireID(column.ID), wireName(column.Name)
 		table.Columns = append(table.Columns, column)
+	}
+	for _, name := range s.settings.ExcludeColumns {
+		for _, i := range s.positions(s.Guards[name]) {
+			table.Identity.Withheld = append(table.Identity.Withheld, s.Source.Columns[i].Name)
+		}
 	}
 	for _, i := range s.positions(s.Key) {
 		table.Key = append(table.Key, wireName(s.Source.Columns[i].Name))

@@ -52,13 +52,12 @@ func (t Table) Where(scan capture.Scan) string {
 	if scan.Through != nil {
 		conditions = append(conditions, t.compare(key, "<", "<=", scan.Through))
 	}
-	if since := scan.Since; since != nil {
-		literal := t.CursorLiteral
-		if literal == nil {
-			literal = t.Literal
-		}
-		column := t.Column(since.Column)
-		conditions = append(conditions, fmt.Sprintf("(%s >= %s OR %s IS NULL)", column, literal(since.Column, since.Value), column))
+	if scan.Since != nil {
+		conditions = append(conditions, t.since(scan.Since))
+	}
+	for _, filter := range scan.Filters {
+		// On its own line, so that a comment at its end cannot swallow what follows.
+		conditions = append(conditions, "(\n"+filter+"\n)")
 	}
 	if scan.Match != nil {
 		conditions = append(conditions, t.match(scan.Match))
@@ -67,6 +66,23 @@ func (t Table) Where(scan capture.Scan) string {
 		return ""
 	}
 	return " WHERE " + strings.Join(conditions, " AND ")
+}
+
+func (t Table) since(first *capture.Since) string {
+	literal := t.CursorLiteral
+	if literal == nil {
+		literal = t.Literal
+	}
+	var moved, unset []string
+	for since := first; since != nil; since = since.Or {
+		column := t.Column(since.Column)
+		if unset = append(unset, column+" IS NULL"); since.Any {
+			moved = append(moved, column+" IS NOT NULL")
+		} else {
+			moved = append(moved, column+" >= "+literal(since.Column, since.Value))
+		}
+	}
+	return "(" + strings.Join(moved, " OR ") + " OR " + strings.Join(unset, " AND ") + ")"
 }
 
 // compare orders tuples: strict applies to the leading columns, and last to the final one.
