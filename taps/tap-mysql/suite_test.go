@@ -20,7 +20,7 @@ var suites = []taptest.Source{
 // suiteFor takes the server's collation under which case and trailing spaces count.
 func suiteFor(kind string, open func(testing.TB) *servers.Database, turn int, exactCollation string) taptest.Source {
 	return taptest.Source{
-		Kind: kind, Open: open, Log: true, IDs: true, LogsDDL: true, Turn: turn, Turns: 2,
+		Kind: kind, Open: open, Log: true, IDs: true, LogsDDL: true, ShowsWriters: kind == "mysql", Turn: turn, Turns: 2,
 		Translate:       func(sql string) string { return fromPostgres(sql, exactCollation) },
 		MissingDatabase: func(url string) string { return url + "_missing" },
 		Blocked:         `SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for%lock'`,

@@ -291,3 +291,20 @@ func TestBacklogInBulkRepeatsAndLosesNothing(t *testing.T) {
 	p.Run(t).MustExit(t, 0, "cannot be read in bulk")
 	p.Equal(t)
 }
+
+func TestStartFromAnLSNThatTheSlotHolds(t *testing.T) {
+	t.Parallel()
+	p := logPipeline(t, servers.Postgres(t), oneTable)
+	p.Run(t)
+	p.Source.Exec(t, `INSERT INTO t VALUES (2, 'before')`)
+	p.Tap["start_from"], p.Destination = p.Source.Rows(t, `SELECT pg_current_wal_insert_lsn()::text`)[0][0], servers.Postgres(t)
+	p.Source.Exec(t, `INSERT INTO t VALUES (3, 'after')`)
+	p.Run(t)
+	if rows := p.Destination.Rows(t, `SELECT v FROM t`); len(rows) != 1 || rows[0][0] != "after" {
+		t.Errorf("the destination has %v", rows)
+	}
+	p.Destination = servers.Postgres(t)
+	p.Start(t).Wait(t).MustExit(t, 5, "start_from")
+	p.Tap["start_from"] = "2026-01-01"
+	p.Start(t).Wait(t).MustExit(t, 2, "by time")
+}

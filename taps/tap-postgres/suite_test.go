@@ -10,7 +10,7 @@ import (
 )
 
 var suite = taptest.Source{
-	Kind: "postgres", Open: servers.Postgres, Log: true, IDs: true,
+	Kind: "postgres", Open: servers.Postgres, Log: true, IDs: true, ShowsWriters: true,
 	MissingDatabase: func(url string) string { return strings.Replace(url, "?", "_missing?", 1) },
 	Blocked:         `SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`,
 	Spelling: taptest.Spelling{

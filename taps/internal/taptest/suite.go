@@ -28,6 +28,8 @@ type Source struct {
 	Turn, Turns int
 	// Translate, if not nil, respells the suite's SQL, which is PostgreSQL's where databases differ.
 	Translate func(sql string) string
+	// ShowsWriters is set if the tap can see which transactions are writing to a table.
+	ShowsWriters bool
 	// Blocked selects a row while a statement in the database waits for a lock.
 	Blocked  string
 	Spelling Spelling
@@ -39,6 +41,7 @@ type Source struct {
 func (s Source) Run(t *testing.T) {
 	s.Play(t, slices.Concat(rowScenarios, keyScenarios, tableScenarios, incrementalScenarios)...)
 	s.Play(t, slices.Concat(columnChanges, tableChanges, rewrites, policyScenarios, stagedScenarios)...)
+	s.Play(t, slices.Concat(cursorScenarios, privacyScenarios)...)
 	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
 		"a catalog selects tables, columns and methods": s.catalogSelects,
 		"a killed copy resumes":                         s.killedCopyResumes,
@@ -52,6 +55,9 @@ func (s Source) Run(t *testing.T) {
 	if s.Log {
 		const name = "staged changes under live writes"
 		s.runInto(t, name, s.destinationsFor(name, 0, nil), s.stagedUnderWrites)
+	}
+	if s.ShowsWriters {
+		s.runInto(t, "a lower number commits late", []string{"sqlite"}, s.lateCommitOfALowerNumber)
 	}
 	// These say nothing of the destination, so the cheapest will do.
 	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
