@@ -34,6 +34,7 @@ type engine struct {
 	selection   selection
 	exactlyOnce bool
 	dryRun      bool
+	survey      survey
 	writer      *protocol.Writer
 	logger      *slog.Logger
 	emit        func(protocol.Event)

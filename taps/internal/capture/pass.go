@@ -35,7 +35,7 @@ func (e *engine) admit(ctx context.Context) error {
 		}
 	}
 	provisioner, ok := e.source.(Provisioner)
-	if !ok || len(waiting) == 0 {
+	if !ok || len(waiting) == 0 || e.survey.active() {
 		return nil
 	}
 	coverage, err := provisioner.Admit(ctx, waiting)
@@ -47,6 +47,9 @@ func (e *engine) admit(ctx context.Context) error {
 
 // due reports whether a pass should start.
 func (s *Stream) due() bool {
+	if s.engine.survey.passesOver(s) {
+		return false
+	}
 	return !s.Live() || s.Pass == nil && (len(s.Backfills) > 0 || s.Method != LogBased && !time.Now().Before(s.nextPass))
 }
 

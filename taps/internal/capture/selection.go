@@ -26,6 +26,8 @@ type selection struct {
 	settings Settings
 	// catalog, when not nil, selects in place of the globs.
 	catalog map[string]*protocol.CatalogStream
+	// fullOnly overrides every method with FULL_TABLE.
+	fullOnly bool
 }
 
 func newSelection(settings Settings, catalog *protocol.Catalog) selection {
@@ -59,6 +61,9 @@ func (s selection) choose(names ...tableName) (StreamSettings, bool) {
 		chosen.ReplicationMethod = Incremental
 	}
 	chosen.ReplicationMethod = cmp.Or(chosen.ReplicationMethod, s.settings.ReplicationMethod, FullTable)
+	if s.fullOnly {
+		chosen.ReplicationMethod = FullTable
+	}
 	return chosen, selected
 }
 
@@ -100,6 +105,9 @@ func (s selection) applyCatalog(names []tableName, chosen *StreamSettings) (sele
 
 // wantsLog reports whether any table, present or future, asks for LOG_BASED.
 func (s selection) wantsLog() bool {
+	if s.fullOnly {
+		return false
+	}
 	for _, entry := range s.catalog {
 		if root := entry.Root(); root.IsSelected(false) && strings.EqualFold(root.ReplicationMethod, LogBased) {
 			return true

@@ -63,7 +63,7 @@ func (e *engine) settle(ctx context.Context, catalog []*Table) error {
 		}
 	}
 	e.indexStreams()
-	if provisioner, ok := e.source.(Provisioner); ok && len(release) > 0 && !e.dryRun {
+	if provisioner, ok := e.source.(Provisioner); ok && len(release) > 0 && !e.dryRun && !e.survey.active() {
 		return provisioner.Release(ctx, release)
 	}
 	return nil

@@ -9,9 +9,12 @@ import (
 )
 
 // Names returns the names of the rows' columns.
-func Names(rows *load.Rows) []string {
-	names := make([]string, len(rows.Columns))
-	for i, column := range rows.Columns {
+func Names(rows *load.Rows) []string { return NamesOf(rows.Columns) }
+
+// NamesOf returns the names of columns.
+func NamesOf(columns []evolve.Definition) []string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
 		names[i] = column.Name
 	}
 	return names

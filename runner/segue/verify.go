@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"segue/protocol"
+	"segue/protocol/command"
+	"segue/runner/internal/console"
+	"segue/runner/internal/supervise"
+)
+
+func verifyCommand() command.Subcommand {
+	return command.Subcommand{
+		Name: "verify", Usage: "compare every row and value with the source, and name the keys that differ", ArgsUsage: pipelineArgs,
+		Flags: append(inspectFlags("compare `TABLE` alone: schema.table or a bare name"), toggle("repair", "copy the tables that differ again")),
+		Run:   verify,
+	}
+}
+
+func verify(ctx context.Context, in *command.Invocation) error {
+	var name string
+	var compared []protocol.Compared
+	session, tables, err := tableSession(ctx, in, in.Args().Slice())
+	if err == nil {
+		name = session.Pipeline.Name
+		compared, err = session.Verify(ctx, tables)
+	}
+	if err == nil && in.Bool("repair") && supervise.Differing(compared) != nil {
+		err = session.Repair(ctx, compared)
+	}
+	if ctx.Err() != nil {
+		return err // an interrupted comparison has no verdict
+	}
+	if err == nil {
+		err = unmended(compared, in.Bool("repair"))
+	}
+	return errors.Join(err, console.NewVerdict(name, compared, err).Write(in.Stdout, !console.IsTerminal(in.Stdout)))
+}
+
+// unmended returns the error for the tables that still differ, if any does.
+func unmended(compared []protocol.Compared, repaired bool) error {
+	streams := supervise.Differing(slices.DeleteFunc(slices.Clone(compared), func(t protocol.Compared) bool { return t.Repaired }))
+	if streams == nil {
+		return nil
+	}
+	err := protocol.Errorf(protocol.ExitDifferences, "the destination differs from the source in %s", strings.Join(streams, ", "))
+	if repaired {
+		return err.WithRemedy("A new copy did not mend that. Look for another writer, for rejected records, or for a tap that sends no ACTIVATE_VERSION.")
+	}
+	return err.WithRemedy("--repair copies those tables again. Under FULL_TABLE, a row that changed since the last run counts as a difference.")
+}
