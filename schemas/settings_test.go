@@ -90,9 +90,8 @@ func TestSettingsThatWouldFilterOrMaskAreRefusedWhenOn(t *testing.T) {
 		`{"streams": {"t": {"hash_columns": ["email"]}}}`: true,
 		`{"new_columns": "exclude"}`:                      true,
 		`{"new_columns": "include"}`:                      false,
-		`{"ssh_tunnel": {"host": "bastion"}}`:             true,
 		`{"ssh_tunnel": {"enable": false, "port": 22}}`:   false,
-		`{"ssl": "true"}`:                                 true,
+		`{"ssh_tunnel_enable": "true"}`:                   true,
 		`{"ssl": "false", "ssl_mode": "verify-full"}`:     false,
 	} {
 		if _, err := resolve(t, "tap-postgres", text); (err != nil) != refused {

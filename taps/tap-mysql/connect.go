@@ -9,12 +9,12 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"segue/protocol"
 	"segue/protocol/mysqlurl"
+	"segue/protocol/transport"
 	"segue/taps/internal/capture"
 )
 
@@ -24,6 +24,7 @@ type source struct {
 	address *url.URL
 	// tls is nil if connections are not encrypted.
 	tls     *tls.Config
+	route   *transport.Route
 	mariadb bool
 	version [3]int
 	user    string
@@ -49,8 +50,11 @@ func connect(ctx context.Context, options capture.Options) (capture.Source, erro
 	}
 	s := &source{options: options, address: address, user: address.User.Username()}
 	var optional bool
-	if s.tls, optional, err = mysqlurl.TLS(address); err != nil {
-		return nil, protocol.Errorf(protocol.ExitUsage, "url: %w", err)
+	if s.tls, optional, err = mysqlurl.TLS(options.Access, address); err != nil {
+		return nil, err
+	}
+	if s.route, err = transport.NewRoute(options.Tunnel); err != nil {
+		return nil, err
 	}
 	err = s.greet(ctx)
 	if lacksTLS(err) && optional {
@@ -107,23 +111,24 @@ func connectError(err error) error {
 	switch errorCode(err) {
 	case mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_ACCESS_DENIED_NO_PASSWORD_ERROR, mysql.ER_BAD_DB_ERROR, mysql.ER_HOST_NOT_PRIVILEGED,
 		mysql.ER_MUST_CHANGE_PASSWORD, mysql.ER_MUST_CHANGE_PASSWORD_LOGIN, codeAccountLocked, codeMariaDBLocked:
-		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the user, password and database.")
+		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the user, password and database, and whether the account requires TLS or a client certificate.")
 	case mysql.ER_DBACCESS_DENIED_ERROR:
 		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the database's name, and run GRANT SELECT ON <database>.* TO that user.")
 	case codeInsecureTransport:
 		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Put sslmode=verify-full or sslmode=require in url.")
 	}
-	if untrusted := (*tls.CertificateVerificationError)(nil); errors.As(err, &untrusted) || lacksTLS(err) {
-		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check sslmode and sslrootcert in url, and the server's certificate.")
+	if explained := transport.Explain(err); explained != nil {
+		return explained
 	}
 	return protocol.Errorf(protocol.ExitFailed, "%w", err).WithRemedy("Check that the server is up and can be reached from here.")
 }
 
 // dial opens a socket to the server. Its last two arguments, which go-mysql passes, are ignored.
 func (s *source) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: connectTimeout, KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second}}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
 	network, address := mysqlurl.Endpoint(s.address)
-	return dialer.DialContext(ctx, network, address)
+	return s.route.Dial(ctx, network, address)
 }
 
 // lacksTLS goes by the message, since go-mysql gives this error no type.
@@ -133,7 +138,10 @@ func lacksTLS(err error) bool {
 
 func (s *source) Server() string { return s.server }
 
-func (s *source) Close() { s.sessions.close() }
+func (s *source) Close() {
+	s.sessions.close()
+	s.route.Close()
+}
 
 // errorCode returns the server's number for an error, or 0.
 func errorCode(err error) uint16 {

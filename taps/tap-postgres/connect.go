@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"net"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +16,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"segue/protocol"
+	"segue/protocol/pgurl"
+	"segue/protocol/transport"
 	"segue/taps/internal/capture"
 )
 
@@ -38,6 +39,7 @@ const (
 	codeUnknownDatabase = "3D000"
 	codeDeadlock        = "40P01"
 	codeLockTimeout     = "55P03"
+	codeWrongState      = "55000"
 	codeObjectInUse     = "55006"
 	codeNotUTF8         = "22021"
 	codeLimitExceeded   = "53400"
@@ -47,6 +49,7 @@ const (
 type source struct {
 	options capture.Options
 	pool    *pgxpool.Pool
+	route   *transport.Route
 	// name is that of both the slot and the publication.
 	name           string
 	server         string
@@ -64,15 +67,11 @@ type source struct {
 }
 
 func connect(ctx context.Context, options capture.Options) (capture.Source, error) {
-	address, err := options.Resolve("postgres", "postgresql")
+	config, route, err := pgurl.Configure(options.Endpoint)
 	if err != nil {
 		return nil, err
 	}
-	config, err := pgxpool.ParseConfig(address.String())
-	if err != nil {
-		return nil, protocol.Errorf(protocol.ExitUsage, "url: %w", err)
-	}
-	s := &source{options: options, name: objectName(options.Name), latest: map[uint32]*relation{}, admissions: map[uint32]*admission{}}
+	s := &source{options: options, route: route, name: objectName(options.Name), latest: map[uint32]*relation{}, admissions: map[uint32]*admission{}}
 	config.MaxConns = int32(min(options.Readers(), 256)) + 1
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		return conn.PgConn().Exec(ctx, sessionSetup).Close()
@@ -84,7 +83,6 @@ func connect(ctx context.Context, options capture.Options) (capture.Source, erro
 	if own.ConnectTimeout == 0 {
 		own.ConnectTimeout = 15 * time.Second
 	}
-	own.DialFunc = (&net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second}}).DialContext
 	if s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err
 	}
@@ -100,6 +98,9 @@ func (s *source) identify(ctx context.Context) error {
 		SELECT (SELECT system_identifier FROM pg_control_system()) || '/' || oid, current_user, datname,
 			current_setting('server_version_num')::int, pg_is_in_recovery()
 		FROM pg_database WHERE datname = current_database()`).Scan(&s.server, &s.user, &s.database, &s.version, &s.standby)
+	if explained := transport.Explain(err); explained != nil {
+		return explained
+	}
 	if code := sqlState(err); strings.HasPrefix(code, "28") || code == codeUnknownDatabase || code == codeNoPrivilege {
 		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the user, password and database, and the server's pg_hba.conf.")
 	}
@@ -121,7 +122,10 @@ func (s *source) identify(ctx context.Context) error {
 
 func (s *source) Server() string { return s.server }
 
-func (s *source) Close() { s.pool.Close() }
+func (s *source) Close() {
+	s.pool.Close()
+	s.route.Close()
+}
 
 var notInSlotName = regexp.MustCompile(`[^a-z0-9_]+`)
 

@@ -13,6 +13,8 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"segue/protocol"
+	"segue/protocol/command"
+	"segue/protocol/transport"
 	"segue/targets/internal/load"
 )
 
@@ -60,7 +62,7 @@ func open(ctx context.Context, settings load.Settings, _ bool) (*load.Destinatio
 	if database == "" {
 		return nil, protocol.Errorf(protocol.ExitUsage, "the settings name no database to load into").WithRemedy("Put it in url, or set schema.")
 	}
-	s, err := connect(ctx, address)
+	s, err := connect(ctx, settings.Access, address)
 	if err != nil {
 		return nil, err
 	}
@@ -72,21 +74,26 @@ func open(ctx context.Context, settings load.Settings, _ bool) (*load.Destinatio
 }
 
 // connect chooses no default database, so that the server spells every name in a view in full.
-func connect(ctx context.Context, address *url.URL) (*session, error) {
+func connect(ctx context.Context, access command.Access, address *url.URL) (*session, error) {
 	config := mysql.NewConfig()
 	config.Timeout, config.Logger, config.ConnectionAttributes = connectTimeout, &mysql.NopLogger{}, "program_name:segue target-mysql"
 	config.ClientFoundRows, config.MultiStatements, config.ParseTime = true, true, true
 	config.MaxAllowedPacket = 0 // the server's
-	if err := configure(config, address); err != nil {
-		return nil, protocol.Errorf(protocol.ExitUsage, "url: %w", err)
+	if err := configure(config, access, address); err != nil {
+		return nil, err
 	}
+	route, err := transport.NewRoute(access.Tunnel)
+	if err != nil {
+		return nil, err
+	}
+	config.DialFunc = route.Dial
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, protocol.Errorf(protocol.ExitUsage, "url: %w", err)
 	}
-	s := &session{db: sql.OpenDB(connector)}
+	s := &session{db: sql.OpenDB(connector), route: route}
 	if s.conn, err = s.db.Conn(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("connect to the destination: %w", explainConnect(err)), s.db.Close())
+		return nil, errors.Join(fmt.Errorf("connect to the destination: %w", explainConnect(err)), s.Close())
 	}
 	return s, nil
 }

@@ -1,13 +1,14 @@
 package main
 
 import (
-	"crypto/tls"
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/go-sql-driver/mysql"
 
 	"segue/protocol"
+	"segue/protocol/transport"
 )
 
 // The server's error numbers.
@@ -67,14 +68,13 @@ func (*dialect) Refusal(err error) string {
 }
 
 func explainConnect(err error) error {
-	var untrusted *tls.CertificateVerificationError
-	switch code := errorCode(err); {
-	case code == codeLoginDenied:
-		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the user and the password.")
-	case code == codeInsecureTransport, errors.Is(err, mysql.ErrNoTLS), errors.As(err, &untrusted):
-		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check sslmode and sslrootcert in url, and the server's certificate.")
+	switch errorCode(err) {
+	case codeLoginDenied:
+		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the user and the password, and whether the account requires TLS or a client certificate.")
+	case codeInsecureTransport:
+		return protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Put sslmode=verify-full or sslmode=require in url.")
 	default:
-		return err
+		return cmp.Or(transport.Explain(err), err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"segue/protocol"
+	"segue/protocol/transport"
 	"segue/targets/internal/stdsql"
 )
 
@@ -18,6 +19,7 @@ type session struct {
 	// witness does nothing but hold locks, so the server sees at once that its process has died.
 	witness *sql.Conn
 	writer  *writer
+	route   *transport.Route
 	// scope keeps apart the locks of pipelines whose control tables differ.
 	scope string
 }
@@ -91,6 +93,7 @@ func (s *session) Alter(ctx context.Context, step func() error) error {
 }
 
 func (s *session) Close() error {
+	defer s.route.Close()
 	for _, conn := range []*sql.Conn{s.conn, s.witness} {
 		if conn != nil {
 			_ = conn.Close() // one that broke is closed already

@@ -11,11 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"segue/protocol"
+	"segue/protocol/pgurl"
+	"segue/protocol/transport"
 	"segue/targets/internal/evolve"
 	"segue/targets/internal/load"
 	"segue/targets/internal/stdsql"
@@ -35,8 +36,9 @@ const sessionSettings = `SELECT set_config(name, value, false) FROM (VALUES
 ) AS wanted (name, value) WHERE current_setting(name, true) IS NOT NULL`
 
 type session struct {
-	db   *sql.DB
-	conn *sql.Conn
+	db    *sql.DB
+	conn  *sql.Conn
+	route *transport.Route
 	// scope keeps apart the locks of pipelines whose control tables differ.
 	scope string
 }
@@ -54,26 +56,26 @@ func open(ctx context.Context, settings load.Settings, _ bool) (*load.Destinatio
 }
 
 func connect(ctx context.Context, settings load.Settings) (*session, error) {
-	address, err := settings.Resolve("postgres", "postgresql")
+	pooled, route, err := pgurl.Configure(settings.Endpoint)
 	if err != nil {
 		return nil, err
 	}
-	config, err := pgx.ParseConfig(address.String())
-	if err != nil {
-		return nil, protocol.Errorf(protocol.ExitUsage, "the destination's url: %w", cmp.Or(errors.Unwrap(err), errors.New("cannot be parsed")))
-	}
+	config := pooled.ConnConfig
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "segue target-postgres")
 	db := stdlib.OpenDB(*config)
 	conn, err := db.Conn(ctx)
 	if err != nil {
-		if code := sqlState(err); strings.HasPrefix(code, "28") || code == "3D000" {
+		defer route.Close()
+		if explained := transport.Explain(err); explained != nil {
+			err = explained
+		} else if code := sqlState(err); strings.HasPrefix(code, "28") || code == "3D000" {
 			err = protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Check the user, the password and the database's name.")
 		}
 		return nil, errors.Join(fmt.Errorf("connect to the destination: %w", err), db.Close())
 	}
-	return &session{db: db, conn: conn, scope: cmp.Or(settings.Schema, "_segue")}, nil
+	return &session{db: db, conn: conn, route: route, scope: cmp.Or(settings.Schema, "_segue")}, nil
 }
 
 func (s *session) inspect(ctx context.Context, settings load.Settings) (*load.Destination, error) {
@@ -154,6 +156,7 @@ func (s *session) Alter(ctx context.Context, step func() error) error {
 }
 
 func (s *session) Close() error {
+	defer s.route.Close()
 	return errors.Join(s.conn.Close(), s.db.Close())
 }
 
