@@ -43,6 +43,9 @@ func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ captu
 	if moved && saved != "" {
 		return nil, capture.ErrOtherDatabase
 	}
+	if err := s.checkStandby(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.checkLogPrerequisites(ctx); err != nil {
 		return nil, err
 	}

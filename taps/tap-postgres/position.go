@@ -39,13 +39,10 @@ func parsePosition(text string) (p position, err error) {
 
 // head returns a flushed point after every commit so far. A commit can be visible before it is flushed.
 func (s *source) head(ctx context.Context) (pglogrepl.LSN, error) {
-	var head string
 	if s.standby {
-		if err := s.pool.QueryRow(ctx, `SELECT pg_last_wal_replay_lsn()::text`).Scan(&head); err != nil {
-			return 0, err
-		}
-		return pglogrepl.ParseLSN(head)
+		return s.replayed(ctx)
 	}
+	var head string
 	var flushed bool
 	err := s.pool.QueryRow(ctx, `SELECT head::text, pg_current_wal_flush_lsn() >= head FROM pg_current_wal_insert_lsn() head`).Scan(&head, &flushed)
 	for attempt := 0; attempt < 3 && err == nil && !flushed; attempt++ {

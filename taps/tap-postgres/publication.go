@@ -47,8 +47,12 @@ func (s *source) administer(ctx context.Context, statement string) error {
 		})
 	}
 	if s.standby || hasState(err, codeNoPrivilege) {
+		where := "in database " + s.database
+		if s.standby {
+			where = "on the primary, " + where
+		}
 		return protocol.Errorf(protocol.ExitUsage, "cannot change publication %s: %w", s.name, err).
-			WithRemedy("Have an administrator run this in database %s: %s;", s.database, statement)
+			WithRemedy("Have an administrator run this %s: %s;", where, statement)
 	}
 	return err
 }
@@ -59,6 +63,8 @@ type admission struct {
 	writers  []string
 	since    time.Time
 	reported bool
+	// horizon takes the place of writers on a standby: every transaction below it must end.
+	horizon uint64
 }
 
 // Admit publishes tables, and waits out the transactions that were writing to
@@ -66,6 +72,9 @@ type admission struct {
 func (s *source) Admit(ctx context.Context, tables []*capture.Table) (map[string]string, error) {
 	if err := s.publish(ctx, tables); err != nil {
 		return nil, err
+	}
+	if s.standby {
+		return s.admitOnStandby(ctx, tables)
 	}
 	admitted := map[string]string{}
 	// Most transactions are brief, so look again a few times before leaving it to the next round.
@@ -157,6 +166,9 @@ func (r *relation) writersAmong(writers map[uint32][]string) []string {
 
 // awaitWriters waits briefly for the transactions that are writing to a table, and reports whether they ended.
 func (s *source) awaitWriters(ctx context.Context, r *relation) (ended bool, err error) {
+	if s.standby {
+		return s.awaitPrimary(ctx)
+	}
 	var waiting []string
 	for attempt := 0; r != nil && attempt < 12; attempt++ {
 		writers, err := s.writers(ctx)

@@ -73,7 +73,14 @@ func (s *source) provision(ctx context.Context, p publication, existing slot) er
 		existing.exists = false
 	}
 	if p.oid == 0 {
-		statement := fmt.Sprintf("CREATE PUBLICATION %s WITH %s; ALTER PUBLICATION %[1]s OWNER TO %[3]s", quoteName(s.name), publicationOptions, quoteName(s.user))
+		var tables string
+		if s.standby {
+			var err error
+			if tables, err = s.forSelectedTables(ctx); err != nil {
+				return err
+			}
+		}
+		statement := fmt.Sprintf("CREATE PUBLICATION %s%s WITH %s; ALTER PUBLICATION %[1]s OWNER TO %[4]s", quoteName(s.name), tables, publicationOptions, quoteName(s.user))
 		if err := s.administer(ctx, statement); err != nil {
 			return err
 		}
@@ -81,11 +88,13 @@ func (s *source) provision(ctx context.Context, p publication, existing slot) er
 	if existing.exists {
 		return nil
 	}
-	slow := time.AfterFunc(2*time.Second, func() {
-		s.options.Log.Info("the slot will be ready once the transactions now open on the server have ended")
-	})
+	slow := time.AfterFunc(2*time.Second, func() { s.options.Log.Info(s.slotDelay()) })
 	defer slow.Stop()
 	_, err := s.pool.Exec(ctx, `SELECT pg_create_logical_replication_slot($1, 'pgoutput')`, s.name)
+	if s.standby && hasState(err, codeWrongState) {
+		return protocol.Errorf(protocol.ExitUsage, "cannot create slot %s: %w", s.name, err).
+			WithRemedy("On the primary, run ALTER SYSTEM SET wal_level = logical; and restart it.")
+	}
 	if hasState(err, codeLimitExceeded) {
 		return protocol.Errorf(protocol.ExitUsage, "cannot create slot %s: %w", s.name, err).
 			WithRemedy("Drop a slot that is no longer used, or raise max_replication_slots and restart the server.")
