@@ -74,7 +74,7 @@ type Incoming struct {
 // TableStatus is one table of a destination, as a target's tables subcommand prints it.
 type TableStatus struct {
 	Stream string `json:"stream"`
-	// Status is live, rebuilding, migrating, stale or dropped.
+	// Status is live, rebuilding, migrating, stale, parked or dropped.
 	Status string `json:"status"`
 	// Rows counts the live rows, and may be an estimate.
 	Rows int64 `json:"rows"`

@@ -80,6 +80,8 @@ type Event struct {
 	// SlotCreated names what a tap made on the source that teardown removes.
 	SlotCreated string   `json:"slot_created,omitempty"`
 	Refused     *Refusal `json:"refused,omitempty"`
+	// Parked comes from a target as it starts and after each commit that changes it, and lists them all.
+	Parked []Parked `json:"parked,omitempty"`
 	// Finished is set by a tap that has closed its stdout. A wrapper script may still hold it open.
 	Finished bool `json:"finished,omitempty"`
 	// Behind is set by a tap that stops before it has caught up.

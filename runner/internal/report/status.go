@@ -19,6 +19,7 @@ var meanings = map[string]struct{ tone, note string }{
 	"migrating":  {"orange", "A window is open"},
 	"rebuilding": {"orange", "A new copy is being filled"},
 	"stale":      {"red", "Its old key is gone, so it gets no new rows"},
+	"parked":     {"red", "A schema change needs a decision, so it gets no new rows"},
 	"dropped":    {"plain", "No longer written"},
 }
 

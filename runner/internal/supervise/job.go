@@ -32,6 +32,8 @@ type job struct {
 	save                func(state []byte) error
 	// ddl takes the target's stdout in a dry run.
 	ddl io.Writer
+	// requests are passed on to our tap.
+	requests <-chan []protocol.Request
 
 	rows                      *pipe
 	control                   *os.File // our tap's stdin
@@ -54,7 +56,7 @@ func (j *job) run(ctx context.Context) (err error) {
 		defer j.control.Close()
 		tapOptions.Stdin = tapEnd
 	}
-	j.relay = startRelay(j.save, j.control)
+	j.relay = startRelay(j.save, j.control, j.requests)
 	j.targetLines = connector.NewLineWriter(j.hearTarget)
 	targetOptions := connector.Options{Args: j.targetArgs, Stdin: j.rows.r, Stdout: j.targetLines}
 	if j.ddl != nil {

@@ -18,11 +18,11 @@ type relay struct {
 }
 
 // startRelay takes over control, the tap's stdin, which is nil for a tap that is not ours.
-func startRelay(save func([]byte) error, control *os.File) *relay {
+func startRelay(save func([]byte) error, control *os.File, requests <-chan []protocol.Request) *relay {
 	r := &relay{printed: make(newest, 1), saved: make(newest, 1), failed: make(chan struct{}), done: make(chan struct{})}
 	go r.saveEach(save)
 	if control != nil {
-		go r.confirmEach(control)
+		go r.confirmEach(control, requests)
 	}
 	return r
 }
@@ -48,12 +48,21 @@ func (r *relay) saveEach(save func([]byte) error) {
 	}
 }
 
-func (r *relay) confirmEach(control *os.File) {
+func (r *relay) confirmEach(control *os.File, requests <-chan []protocol.Request) {
 	defer control.Close()
 	encoder := json.NewEncoder(control)
 	encoder.SetEscapeHTML(false)
-	for state := range r.saved {
-		if encoder.Encode(protocol.Control{Committed: state}) != nil {
+	for {
+		var line protocol.Control
+		select {
+		case line.Requests = <-requests:
+		case state, open := <-r.saved:
+			if !open {
+				return
+			}
+			line.Committed = state
+		}
+		if encoder.Encode(line) != nil {
 			return // the tap has gone, and its exit says why
 		}
 	}

@@ -18,6 +18,8 @@ type Options struct {
 	Follow, FullRefresh bool
 	// DryRun, if set, receives the DDL that the run would apply, and nothing is changed.
 	DryRun io.Writer
+	// requests go to the tap besides those that wait in the destination.
+	requests []protocol.Request
 }
 
 // Run runs the pipeline until its tap ends or ctx is cancelled, sends its notices, and returns the
@@ -45,7 +47,7 @@ func (s *Session) Run(ctx context.Context, o Options) (open []protocol.Migration
 	return w.conclude(ctx, err), err
 }
 
-func (s *Session) run(ctx context.Context, o Options, tap *connector.Program, st *store, w *watch) (err error) {
+func (s *Session) attempt(ctx context.Context, o Options, tap *connector.Program, st *store, w *watch, m *minder) (err error) {
 	target := st.target
 	if err := o.check(tap, target); err != nil {
 		return err
@@ -70,13 +72,14 @@ func (s *Session) run(ctx context.Context, o Options, tap *connector.Program, st
 	if err != nil {
 		return err
 	}
+	begun.Requests = append(begun.Requests, o.requests...)
 	if err := s.prepareTap(j, begun, o); err != nil {
 		return err
 	}
 	if w.following && o.DryRun == nil {
 		defer w.follow(ctx)()
 	}
-	return j.run(ctx)
+	return m.oversee(ctx, j, begun)
 }
 
 func (o Options) check(tap, target *connector.Program) error {

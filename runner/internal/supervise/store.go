@@ -68,6 +68,9 @@ func (s *Session) withLockedStore(ctx context.Context, work func(*store) error) 
 }
 
 func (s *store) lock(ctx context.Context) (err error) {
+	if s.file != nil {
+		return nil
+	}
 	s.file, err = state.Lock(ctx, s.path)
 	// Our targets have a lock of their own, so a pipeline can run from a read-only directory.
 	if s.target.Ours && protocol.CodeOf(err) == protocol.ExitUsage {

@@ -9,6 +9,9 @@ import (
 	"segue/protocol"
 )
 
+// keptRefusals bounds those that the state holds.
+const keptRefusals = 16
+
 // request queues requests for the next round. Any goroutine may call it.
 func (e *engine) request(requests []protocol.Request) {
 	e.requestMu.Lock()
@@ -45,7 +48,9 @@ func (e *engine) takeRequest(ctx context.Context, request protocol.Request) erro
 	refuse := func(reason string) error {
 		if request.ID != 0 {
 			e.logger.Warn("the backfill of "+request.Stream+" is refused", "cause", reason)
-			e.emit(protocol.Event{Refused: &protocol.Refusal{ID: request.ID, Reason: reason}})
+			refusal, earlier := protocol.Refusal{ID: request.ID, Reason: reason}, e.checkpoint.Refused
+			e.checkpoint.Refused = append(earlier[max(len(earlier)+1-keptRefusals, 0):], refusal)
+			e.emit(protocol.Event{Refused: &refusal})
 		}
 		return nil
 	}

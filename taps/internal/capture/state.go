@@ -35,8 +35,10 @@ type checkpoint struct {
 	Server   string `json:"server"`
 	Position string `json:"position"`
 	// Handled is the ID of the last request that was taken.
-	Handled int64      `json:"handled"`
-	Tables  []*tracked `json:"tables"`
+	Handled int64 `json:"handled"`
+	// Refused has the latest refusals, so that no process can see a request as taken without seeing its refusal.
+	Refused []protocol.Refusal `json:"refused,omitempty"`
+	Tables  []*tracked         `json:"tables"`
 }
 
 // tracked is what is saved of one selected table.

@@ -143,6 +143,9 @@ func (r *player) judge(t *testing.T, want Want, log string) error {
 			return fmt.Errorf("the log lacks %q", phrase)
 		}
 	}
+	if !r.way.bare {
+		want.Recopied = slices.Concat(want.Recopied, want.Unparked)
+	}
 	if got := recopied(log); !want.AnyWay && !slices.Equal(got, slices.Sorted(slices.Values(want.Recopied))) {
 		return fmt.Errorf("copied %q again, want %q", got, want.Recopied)
 	}

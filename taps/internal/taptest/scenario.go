@@ -68,6 +68,8 @@ type Want struct {
 	Changes []string
 	// Recopied lists the tables that must be copied again. No other may be.
 	Recopied []string
+	// Unparked lists more of them, for the runner alone: a bare pipe parks nothing.
+	Unparked []string
 	// AnyWay accepts any history and any re-copy, where they depend on timing or on what the source can prove.
 	AnyWay bool
 	// Migrations, if set, is every migration so far, as "t done; t open".

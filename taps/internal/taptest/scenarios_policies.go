@@ -18,7 +18,7 @@ var policyScenarios = []Scenario{
 				Want: Want{Exit: 4, Log: []string{"rename_column"}, Query: `SELECT a FROM {t} WHERE id = 1`, Rows: []string{"a1"}},
 			},
 			{Want: Want{Exit: 4}},
-			{Target: policy("follow"), Want: Want{Changes: []string{"t rename_column d"}}},
+			{Target: policy("follow"), Want: Want{Changes: []string{"t rename_column d"}, Unparked: onlyT}},
 		},
 	},
 	{
@@ -87,7 +87,7 @@ var policyScenarios = []Scenario{
 				},
 			},
 			{SQL: `ALTER TABLE t DROP COLUMN a`, Want: Want{Exit: 4, Log: []string{"report"}}},
-			{InDestination: `DROP VIEW report`, Want: Want{Changes: []string{"t drop_column a"}, Query: `SELECT count(*) FROM mine`, Rows: []string{"0"}}},
+			{InDestination: `DROP VIEW report`, Want: Want{Changes: []string{"t drop_column a"}, Unparked: onlyT, Query: `SELECT count(*) FROM mine`, Rows: []string{"0"}}},
 		},
 	},
 }

@@ -77,7 +77,7 @@ func (d *draft) newColumn(i int) Column {
 	source := d.shape.Columns[i]
 	return Column{
 		ID: d.columnID(i), Source: source.Name, Type: source.Type, Physical: d.store(source.Type),
-		Fill: source.Fill, Unlisted: d.shape.isUnlisted(i),
+		Fill: source.Fill, Unlisted: d.shape.isUnlisted(i), Hashed: source.Hashed,
 	}
 }
 
@@ -243,7 +243,7 @@ func (d *draft) addColumn(i int, name string, copyFrom int, rebuild bool) {
 		return
 	}
 	old := t.Columns[copyFrom]
-	c.Type, c.Physical, c.Old = old.Type, old.Physical, old.Old
+	c.Type, c.Physical, c.Old, c.Hashed = old.Type, old.Physical, old.Old, old.Hashed
 	change := Change{Change: "rename_column", Column: name, From: old.Source, To: name, Risk: Red, Action: "copied; the old name is kept"}
 	if d.stages() {
 		c.Interim, c.Deprecated, change.Action = true, old.Deprecated, bothWritten
@@ -289,5 +289,6 @@ func (d *draft) followColumn(c *Column, i int, rebuild bool) {
 		}
 	}
 	c.ID, c.Source, c.Fill, c.Unlisted = d.columnID(i), source.Name, source.Fill, d.shape.isUnlisted(i)
+	c.Hashed = c.Hashed && source.Hashed
 	c.Kept, c.Aside, c.Doomed, c.Staged, c.Muted = false, false, false, false, false
 }

@@ -116,7 +116,7 @@ func (d *draft) adopt(existing *Existing) {
 		}
 		c := d.newColumn(i)
 		own := c.Physical
-		c.ID, c.Name, c.Physical = "", found.Name, found.Type
+		c.ID, c.Name, c.Physical, c.Hashed = "", found.Name, found.Type, false
 		if !serves(found.Type, c.Type) {
 			d.retype(&c, d.join(found.Type, own))
 			if c.Physical != found.Type {

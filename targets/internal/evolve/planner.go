@@ -92,6 +92,11 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 	return d.finish(stored)
 }
 
+// Find returns the table among known that a shape describes, or nil.
+func (p *Planner) Find(known []*Table, shape Shape) *Table {
+	return (&draft{Planner: p, known: known, shape: shape}).find()
+}
+
 // find returns the remembered table that the shape describes, or nil.
 func (d *draft) find() *Table {
 	_, id := d.shape.origin()

@@ -113,6 +113,8 @@ type Column struct {
 	Fill     json.RawMessage `json:"fill,omitempty"`
 	// Unlisted columns came from a record's field that no SCHEMA lists.
 	Unlisted bool `json:"unlisted,omitempty"`
+	// Hashed is set while the column has only ever been given hashes.
+	Hashed bool `json:"hashed,omitempty"`
 	// Kept columns are no longer written.
 	Kept bool `json:"kept,omitempty"`
 	// Aside is set on a kept column once another has taken its name.

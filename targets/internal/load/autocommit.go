@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"segue/targets/internal/evolve"
 )
 
 // Where DDL commits by itself, it runs only while no transaction is open. If it
@@ -132,16 +134,23 @@ func (l *loader) swapComplete(ctx context.Context) error {
 	}
 	l.swapsDue = false
 	for _, table := range slices.Clone(l.tables) {
-		if table.Rebuild == nil || !table.Rebuild.Complete || table.Rebuild.Staged {
+		if l.isParked(table.Number) {
 			continue
 		}
-		plan, err := l.planner.Swap(l.tables, table)
-		if err == nil {
-			err = l.applyUnasked(ctx, table, plan)
-		}
-		if err != nil {
+		if err := l.parkTable(ctx, table, l.swapIfComplete(ctx, table)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (l *loader) swapIfComplete(ctx context.Context, table *evolve.Table) error {
+	if table.Rebuild == nil || !table.Rebuild.Complete || table.Rebuild.Staged {
+		return nil
+	}
+	plan, err := l.planner.Swap(l.tables, table)
+	if err != nil {
+		return err
+	}
+	return l.applyUnasked(ctx, table, plan)
 }

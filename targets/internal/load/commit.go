@@ -15,10 +15,11 @@ import (
 // transaction is what has been written since the last commit.
 type transaction struct {
 	// opened is zero when there is no transaction.
-	opened  time.Time
-	bytes   int
-	loaded  map[string]*protocol.Loaded
-	changes []evolve.Change
+	opened        time.Time
+	bytes         int
+	loaded        map[string]*protocol.Loaded
+	changes       []evolve.Change
+	parkedChanged bool
 }
 
 func (l *loader) begin(ctx context.Context) error {
@@ -81,7 +82,9 @@ func (l *loader) rollBack(ctx context.Context) (err error) {
 		return fmt.Errorf("roll back: %w", err)
 	}
 	l.transaction = transaction{}
-	l.tables, err = l.control.tables(ctx)
+	if l.tables, err = l.control.tables(ctx); err == nil && l.parks {
+		l.parked, err = l.parkings(ctx)
+	}
 	return err
 }
 
@@ -101,7 +104,10 @@ func (l *loader) report() {
 			l.log.Warn("invalid records were set aside", "stream", name, "records", loaded.Rejected, "table", l.name(rejectedTable).String())
 		}
 	}
-	if len(event.Loaded) > 0 {
+	if l.parkedChanged {
+		event.Parked = listParked(l.parked)
+	}
+	if len(event.Loaded)+len(event.Parked) > 0 {
 		l.emit(event)
 	}
 	if n := l.intake.replacedNULs.Swap(0); n > 0 {

@@ -106,7 +106,7 @@ func waitForLock(ctx context.Context, d *Destination, name string) error {
 // create ends with the row that says that the tables exist. Where DDL commits by
 // itself, a run that was killed may have left some of them.
 func (c *control) create(ctx context.Context) error {
-	tables := []controlTable{pipelinesTable, tablesTable, historyTable, rejectedTable, migrationsTable, requestsTable, formatTable}
+	tables := []controlTable{pipelinesTable, tablesTable, historyTable, rejectedTable, migrationsTable, requestsTable, backfillsTable, parkedTable, formatTable}
 	if c.Autocommit != nil {
 		tables = append(tables, journalTable)
 	}

@@ -19,6 +19,7 @@ type Settings struct {
 	Schema          string        `json:"schema"`
 	Name            string        `json:"name"`
 	HardDelete      bool          `json:"hard_delete"`
+	DeleteMarker    string        `json:"delete_marker"`
 	SchemaChanges   evolve.Policy `json:"schema_changes"`
 	OnDrop          string        `json:"on_drop"`
 	OnTruncate      string        `json:"on_truncate"`
@@ -83,6 +84,7 @@ type Session interface {
 
 // Dialect spells SQL and reads the catalog.
 type Dialect interface {
+	Comparer
 	// Quote spells an identifier, and Placeholder a statement's nth parameter, from 1.
 	Quote(identifier string) string
 	Placeholder(n int) string

@@ -35,6 +35,8 @@ type source struct {
 	stream *stream
 	// unlisted finds the columns that only records have had.
 	unlisted map[string]int
+	// marker is the listed column that delete_marker names, or -1.
+	marker int
 	// activated is the version for records that have none.
 	activated    int64
 	hasActivated bool
@@ -89,7 +91,7 @@ func (in *intake) add(b *batch, m *protocol.Message) error {
 	case protocol.SchemaMessage:
 		if m.Table != s.listed {
 			s.listed, s.unlisted = m.Table, nil
-			s.reshape(b, m.Table)
+			s.reshape(b, s.findMarker(in.settings.DeleteMarker))
 		}
 	case protocol.ActivateVersionMessage:
 		s.activated, s.hasActivated = m.Version, true
@@ -142,10 +144,17 @@ func (in *intake) addRecord(b *batch, s *source, m *protocol.Message) error {
 			}
 		}
 	}
+	deletedAt := row.DeletedAt
+	if deletedAt == nil && in.settings.DeleteMarker != "" {
+		// Unlike a delete, a marked record has values of its own, which a kept row takes first.
+		if deletedAt = s.deleteMark(in.settings.DeleteMarker, row); deletedAt != nil && !in.settings.HardDelete {
+			b.entries = append(b.entries, e)
+		}
+	}
 	switch {
-	case row.DeletedAt == nil:
-	case value.IsInstant(row.DeletedAt):
-		e.kind, e.text = deleteEntry, b.keep(row.DeletedAt)
+	case deletedAt == nil:
+	case value.IsInstant(deletedAt):
+		e.kind, e.text = deleteEntry, b.keep(deletedAt)
 	default:
 		e.kind, e.text = deleteEntry, b.keep([]byte(time.Now().UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano)))
 	}

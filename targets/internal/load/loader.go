@@ -29,6 +29,7 @@ type loader struct {
 	*control
 	transaction
 	tending
+	privacy
 	settings Settings
 	log      *slog.Logger
 	emit     func(protocol.Event)
@@ -36,6 +37,9 @@ type loader struct {
 	out io.Writer
 	// rehearsal is set in a dry run.
 	rehearsal *rehearsal
+	// parks is set if a refused change parks its table, and does not end the run.
+	parks  bool
+	parked []*parking
 
 	run   int64
 	state []byte
@@ -126,6 +130,9 @@ func (l *loader) prepare(ctx context.Context, input io.Reader) (err error) {
 	if l.tables, err = l.control.tables(ctx); err != nil {
 		return err
 	}
+	if err := l.resumeParking(ctx); err != nil {
+		return err
+	}
 	l.swapsDue = l.commitsDDL()
 	if err := l.applyDeprecations(ctx); err != nil {
 		return err
@@ -138,7 +145,10 @@ func (l *loader) settle(ctx context.Context) error {
 	if err := l.swapComplete(ctx); err != nil {
 		return err
 	}
-	return l.tend(ctx)
+	if err := l.tend(ctx); err != nil {
+		return err
+	}
+	return l.auditPrivacy(ctx)
 }
 
 // loadBatch commits at the batch's last STATE, and at the last one before each

@@ -14,8 +14,8 @@ import (
 	"segue/targets/internal/evolve"
 )
 
-// followShape brings the destination to a stream's new shape.
-func (l *loader) followShape(ctx context.Context, s *stream) error {
+// reshape brings the destination to a stream's new shape.
+func (l *loader) reshape(ctx context.Context, s *stream) error {
 	plan, err := l.planner.Plan(l.tables, s.shape)
 	if err != nil {
 		return err
@@ -70,8 +70,8 @@ func (c *control) record(ctx context.Context, o outcome) error {
 	return c.recordChanges(ctx, o.Changes)
 }
 
-// apply runs a plan and records it, in the open transaction unless its DDL commits by itself.
-func (l *loader) apply(ctx context.Context, s *stream, plan evolve.Plan) error {
+// enact runs a plan and records it, in the open transaction unless its DDL commits by itself.
+func (l *loader) enact(ctx context.Context, s *stream, plan evolve.Plan) error {
 	closed, err := closedBy(plan)
 	if err != nil {
 		return err

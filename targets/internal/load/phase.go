@@ -69,10 +69,16 @@ func (l *loader) tend(ctx context.Context) error {
 		return err
 	}
 	for _, m := range migrations {
+		if l.isParked(m.table.Number) {
+			continue
+		}
 		closed := false
 		if m.Status == protocol.MigrationDue {
 			if closed, err = l.complete(ctx, m.table.Number); err != nil {
-				return err
+				if err := l.parkTable(ctx, m.table, err); err != nil {
+					return err
+				}
+				continue
 			}
 		}
 		if !closed && !l.announced[m.ID] {

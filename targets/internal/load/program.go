@@ -24,6 +24,7 @@ func Program(name, usage string, open Opener) command.Program {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "input", Usage: "read messages from `FILE` instead of stdin"},
 			&cli.Int64Flag{Name: "run", Usage: "commit only while `N`, from the begin command, is the latest run"},
+			&cli.BoolFlag{Name: "park", Hidden: true},
 			&cli.BoolFlag{Name: "dry-run", Usage: "print the DDL that the input asks for, and change nothing"},
 		},
 		Run: func(ctx context.Context, in *command.Invocation) error {
@@ -37,6 +38,9 @@ func Program(name, usage string, open Opener) command.Program {
 			{Name: "changes", Usage: "print the schema history as JSON", Run: connected(open, reading, printChanges)},
 			{Name: "tables", Usage: "print each table's status and outline as JSON", Run: connected(open, reading, printTables)},
 			migrationCommands(open),
+			compareCommand(open),
+			backfillCommand(open),
+			pendingCommand(open),
 			{Name: "state", Usage: "read or change the stored state", Commands: []command.Subcommand{
 				{Name: "show", Usage: "print the stored state", Run: connected(open, reading, showState)},
 				{Name: "set", Usage: "replace the stored state with stdin", Run: connected(open, owning, setState)},
@@ -119,6 +123,7 @@ func loadInput(ctx context.Context, c call) error {
 	if err := l.recoverJournal(ctx); err != nil {
 		return err
 	}
+	l.parks = c.Bool("park")
 	if !c.IsSet("run") {
 		if err := l.inTransaction(ctx, func() error { return l.beginRun(ctx) }); err != nil {
 			return err
@@ -137,6 +142,9 @@ func begin(ctx context.Context, c call) error {
 	if err := c.control.recoverJournal(ctx); err != nil {
 		return err
 	}
+	if err := retryParked(ctx, c); err != nil {
+		return err
+	}
 	var begun protocol.Begun
 	err := c.control.inTransaction(ctx, func() (err error) {
 		if err = c.control.beginRun(ctx); err != nil {
@@ -145,7 +153,11 @@ func begin(ctx context.Context, c call) error {
 		if begun.Run, begun.State, err = c.control.checkpoint(ctx); err != nil {
 			return err
 		}
-		begun.Requests, err = c.control.requestCopies(ctx, begun.Run)
+		if begun.Requests, err = c.control.requestCopies(ctx, begun.Run); err != nil {
+			return err
+		}
+		queue, err := c.control.tidyBackfills(ctx, begun.State)
+		begun.Requests = append(begun.Requests, queue.waiting...)
 		return err
 	})
 	if err != nil {
@@ -157,23 +169,9 @@ func begin(ctx context.Context, c call) error {
 // requestCopies names the streams whose rows the destination has lost. It notes
 // that it did, so that the run can tell them from tables lost after it began.
 func (c *control) requestCopies(ctx context.Context, run int64) (requests []protocol.Request, err error) {
-	tables, err := c.tables(ctx)
+	tables, err := c.lostTables(ctx, run)
 	for _, table := range tables {
-		if table.Dropped || table.Aside {
-			continue
-		}
-		lost := table.Incomplete
-		for _, name := range table.Names() {
-			existing, err := c.Dialect.Describe(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			lost = lost || existing == nil
-		}
-		if !lost {
-			continue
-		}
-		requests = append(requests, protocol.Request{Stream: table.Stream, Reason: fmt.Sprintf("the destination lost %s, or part of it", table.Name)})
+		requests = append(requests, protocol.Request{Stream: table.Stream, Reason: fmt.Sprintf("the destination lost %s, or lacks part of it", table.Name)})
 		table.RequestedIn = run
 		if err := c.saveTable(ctx, table); err != nil {
 			return nil, err

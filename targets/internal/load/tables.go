@@ -13,6 +13,10 @@ func printTables(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
+	parked, err := c.control.parkings(ctx)
+	if err != nil {
+		return err
+	}
 	var before, after []*evolve.Table
 	for _, t := range tables {
 		before, after = append(before, t.Before(c.control.Naming)), append(after, t.After(c.control.Naming, tables))
@@ -24,7 +28,15 @@ func printTables(ctx context.Context, c call) error {
 		if status.Rows, err = c.control.countLive(ctx, t.Name); err != nil {
 			return err
 		}
+		if parkingOf(parked, t.Number) != nil {
+			status.Status = "parked"
+		}
 		statuses = append(statuses, status)
+	}
+	for _, p := range parked {
+		if p.Table == 0 {
+			statuses = append(statuses, protocol.TableStatus{Stream: p.Stream, Status: "parked"})
+		}
 	}
 	return c.print(statuses)
 }

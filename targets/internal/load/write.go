@@ -132,7 +132,7 @@ func (l *loader) writeFolded(ctx context.Context, b *batch, binding *binding, ta
 // fit binds a stream to its table as it is now, and widens the columns that a pending value does not fit.
 func (l *loader) fit(ctx context.Context, b *batch, s *stream) error {
 	table := l.table(s.number)
-	if s.ignored || table != nil && table.Muted {
+	if s.ignored || l.isParked(s.number) || table != nil && table.Muted {
 		s.binding = &binding{table: table}
 		return nil
 	}
@@ -158,7 +158,9 @@ func (l *loader) fit(ctx context.Context, b *batch, s *stream) error {
 		if f.widenFor(b, s.pending) {
 			plan := l.planner.Widen(s.binding.table, f.name, f.Physical)
 			if err := l.apply(ctx, s, plan); err != nil {
-				return err
+				s.binding = new(binding)
+				widening := &evolve.Definition{Name: f.name, Type: f.Physical}
+				return l.park(ctx, &parking{Parked: protocol.Parked{Stream: table.Stream}, Table: s.number, Widening: widening}, err)
 			}
 			if s.binding.table = plan.Table; s.binding.old != nil {
 				s.binding.old.table = plan.Table
@@ -170,6 +172,10 @@ func (l *loader) fit(ctx context.Context, b *batch, s *stream) error {
 
 // activate ends a rebuild, if one is open, and retires the rows of older versions.
 func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
+	if l.isParked(s.number) {
+		return nil
+	}
+	l.watchPrivacy(s)
 	table := l.table(s.number)
 	if s.shape.Table == nil {
 		var err error
@@ -183,7 +189,7 @@ func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
 			table, err = plan.Table, l.apply(ctx, s, plan)
 		}
 		if err != nil {
-			return err
+			return l.parkSwap(ctx, l.table(s.number), err)
 		}
 	}
 	if table == nil || table.Muted || l.rehearsal != nil {
