@@ -41,7 +41,9 @@ func main() {
 				Name: "changes", Usage: "list the schema changes that reached the destination", ArgsUsage: pipelineArgs,
 				Flags: append(inspectFlags(selectUsage), toggle("json", "print a JSON array")), Run: changes,
 			},
+			backfillCommand(),
 			migrationsCommand(),
+			verifyCommand(),
 			{
 				Name: "report", Usage: "write an HTML page of migrations, tables, changes and diagrams", ArgsUsage: pipelineArgs,
 				Flags: append(inspectFlags(selectUsage),
