@@ -29,6 +29,14 @@ func main() {
 				Run: sync,
 			},
 			{
+				Name: "check", Usage: "list the tables, and all that a run would lack; nothing is changed", ArgsUsage: pipelineArgs,
+				Flags: append(inspectFlags(selectUsage), toggle("json", "print a JSON object")), Run: check,
+			},
+			{
+				Name: "status", Usage: "show each table's phase and rows, the lag, and the log that the source retains", ArgsUsage: pipelineArgs,
+				Flags: append(inspectFlags(selectUsage), toggle("json", "print a JSON object")), Run: showStatus,
+			},
+			{
 				Name: "state", Usage: "show or change a pipeline's bookmarks",
 				Flags: inspectFlags("act on `TABLE` alone: schema.table or a bare name"),
 				Commands: []command.Subcommand{

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -95,30 +94,33 @@ func (s *source) OpenLog(ctx context.Context, saved string, _ bool) (capture.Log
 
 // checkLogPrerequisites reports all that keeps the binlog from being read, with the settings that mend it.
 func (s *source) checkLogPrerequisites(ctx context.Context) error {
-	is, err := s.variables(ctx, "log_bin", "binlog_format", "gtid_mode", "log_replica_updates", "log_slave_updates", "server_uuid", "server_id")
+	found, err := s.logFindings(ctx)
 	if err != nil {
 		return err
 	}
+	return found.Err("the binlog cannot be read")
+}
+
+// logFindings also notes the server's id, and whether it has GTIDs.
+func (s *source) logFindings(ctx context.Context) (found protocol.Findings, err error) {
+	is, err := s.variables(ctx, "log_bin", "binlog_format", "gtid_mode", "log_replica_updates", "log_slave_updates", "server_uuid", "server_id")
+	if err != nil {
+		return nil, err
+	}
 	s.instance, s.hasGTIDs = is["server_uuid"]+"/"+is["server_id"], is["gtid_mode"] == "ON"
-	var problems, remedies []string
-	lacks := func(problem, remedy string) { problems, remedies = append(problems, problem), append(remedies, remedy) }
 	if is["log_bin"] != "ON" {
-		lacks("the server keeps no binlog", "Start the server with log_bin.")
+		found.Block("the server keeps no binlog", binlogRemedies...)
 	}
 	if is["binlog_format"] != "ROW" {
-		lacks("binlog_format is "+is["binlog_format"], "Run SET GLOBAL binlog_format = ROW; and put it in the server's configuration.")
+		found.Block("binlog_format is "+is["binlog_format"], rowFormatRemedies...)
 	}
 	if is["log_replica_updates"] == "OFF" || is["log_slave_updates"] == "OFF" {
 		// A user who may not ask is given the benefit of the doubt, since primaries have this setting too.
 		if sources, err := s.queryRows(ctx, "SHOW REPLICA STATUS"); err == nil && len(sources) > 0 {
-			lacks("the server is a replica that does not log what it applies", "Start it with log_replica_updates (log_slave_updates on MariaDB).")
+			found.Block("the server is a replica that does not log what it applies", "Start it with log_replica_updates (log_slave_updates on MariaDB).")
 		}
 	}
-	if problems == nil {
-		return nil
-	}
-	return protocol.Errorf(protocol.ExitUsage, "the binlog cannot be read: %s", strings.Join(problems, "; ")).
-		WithRemedy("%s", strings.Join(remedies, " "))
+	return found, nil
 }
 
 func (l *binlog) Head(ctx context.Context) (string, error) {

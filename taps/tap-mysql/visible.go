@@ -140,7 +140,7 @@ func (s *source) exactSnapshot(ctx context.Context, d definition, begin func() e
 		return "", capture.ErrChanged
 	case mysql.ER_DBACCESS_DENIED_ERROR, mysql.ER_TABLEACCESS_DENIED_ERROR:
 		return "", protocol.Errorf(protocol.ExitUsage, "it has no key, so its copy must lock it for a moment: %w", err).
-			WithRemedy("Run GRANT LOCK TABLES ON %s.* TO %s; or give it a primary key.", quoteName(d.Schema), s.user)
+			WithRemedy("%s", s.lockRemedy(d.Schema))
 	}
 	return name, err
 }

@@ -47,14 +47,22 @@ func (s *source) administer(ctx context.Context, statement string) error {
 		})
 	}
 	if s.standby || hasState(err, codeNoPrivilege) {
-		where := "in database " + s.database
-		if s.standby {
-			where = "on the primary, " + where
-		}
-		return protocol.Errorf(protocol.ExitUsage, "cannot change publication %s: %w", s.name, err).
-			WithRemedy("Have an administrator run this %s: %s;", where, statement)
+		return protocol.Errorf(protocol.ExitUsage, "cannot change publication %s: %w", s.name, err).WithRemedy("%s", s.askAdministrator(statement))
 	}
 	return err
+}
+
+func (s *source) askAdministrator(statement string) string {
+	where := "in database " + s.database
+	if s.standby {
+		where = "on the primary, " + where
+	}
+	return fmt.Sprintf("Have an administrator run this %s: %s;", where, statement)
+}
+
+// createPublication takes a FOR TABLE clause, or "".
+func (s *source) createPublication(tables string) string {
+	return fmt.Sprintf("CREATE PUBLICATION %s%s WITH %s; ALTER PUBLICATION %[1]s OWNER TO %[4]s", quoteName(s.name), tables, publicationOptions, quoteName(s.user))
 }
 
 // admission is a published table that older transactions may still write to.

@@ -54,13 +54,17 @@ func (s *source) awaitFreeSlot(ctx context.Context) (slot, error) {
 			return found, err
 		}
 		if time.Now().After(deadline) {
-			return found, protocol.Errorf(protocol.ExitLocked, "slot %s is in use by server process %d", s.name, found.holder).
-				WithRemedy("Wait for the other run to end, or stop it.")
+			return found, s.slotInUse(found)
 		}
 		if err := sleep(ctx, 50*time.Millisecond); err != nil {
 			return found, err
 		}
 	}
+}
+
+func (s *source) slotInUse(found slot) error {
+	return protocol.Errorf(protocol.ExitLocked, "slot %s is in use by server process %d", s.name, found.holder).
+		WithRemedy("Wait for the other run to end, or stop it. If its machine is gone, run SELECT pg_terminate_backend(%d);", found.holder)
 }
 
 // provision makes the publication and the slot where they are missing or useless.
@@ -80,8 +84,7 @@ func (s *source) provision(ctx context.Context, p publication, existing slot) er
 				return err
 			}
 		}
-		statement := fmt.Sprintf("CREATE PUBLICATION %s%s WITH %s; ALTER PUBLICATION %[1]s OWNER TO %[4]s", quoteName(s.name), tables, publicationOptions, quoteName(s.user))
-		if err := s.administer(ctx, statement); err != nil {
+		if err := s.administer(ctx, s.createPublication(tables)); err != nil {
 			return err
 		}
 	}
@@ -143,32 +146,35 @@ var standbyName = regexp.MustCompile(`"[^"]*"|[^\s,()]+`)
 
 // checkLogPrerequisites reports all that keeps the log from being read, with the statements that mend it.
 func (s *source) checkLogPrerequisites(ctx context.Context) error {
+	found, err := s.logFindings(ctx)
+	if err != nil {
+		return err
+	}
+	return found.Err("the log cannot be read")
+}
+
+func (s *source) logFindings(ctx context.Context) (found protocol.Findings, err error) {
 	var level, synchronous, application string
 	var mayReplicate bool
-	err := s.pool.QueryRow(ctx, `
+	err = s.pool.QueryRow(ctx, `
 		SELECT current_setting('wal_level'), current_setting('synchronous_standby_names'), current_setting('application_name'),
 			rolsuper OR rolreplication OR EXISTS (SELECT FROM pg_roles r WHERE r.rolname = 'rds_replication' AND pg_has_role(r.oid, 'member'))
 		FROM pg_roles WHERE rolname = current_user`).Scan(&level, &synchronous, &application, &mayReplicate)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var problems, remedies []string
-	lacks := func(problem, remedy string) { problems, remedies = append(problems, problem), append(remedies, remedy) }
 	if level != "logical" {
-		lacks("wal_level is "+level, "Run ALTER SYSTEM SET wal_level = logical; and restart the server.")
+		found.Block("wal_level is "+level, walLevelRemedies...)
 	}
 	if !mayReplicate {
-		lacks(s.user+" lacks the REPLICATION attribute", "Run ALTER ROLE "+quoteName(s.user)+" REPLICATION;")
+		found.Block(s.user+" lacks the REPLICATION attribute", "Run ALTER ROLE "+quoteName(s.user)+" REPLICATION;",
+			"RDS and Aurora: run GRANT rds_replication TO "+quoteName(s.user)+"; instead.")
 	}
 	for _, name := range standbyName.FindAllString(synchronous, -1) {
 		if name = strings.Trim(name, `"`); name == "*" || strings.EqualFold(name, application) {
-			lacks("synchronous_standby_names matches this tap, so the server's commits would wait for it",
+			found.Block("synchronous_standby_names matches this tap, so the server's commits would wait for it",
 				"Name the real standbys in synchronous_standby_names.")
 		}
 	}
-	if problems == nil {
-		return nil
-	}
-	return protocol.Errorf(protocol.ExitUsage, "the log cannot be read: %s", strings.Join(problems, "; ")).
-		WithRemedy("%s", strings.Join(remedies, " "))
+	return found, nil
 }

@@ -22,11 +22,16 @@ type Options struct {
 	requests []protocol.Request
 }
 
+// Follows reports whether a run would go on until it is stopped.
+func (s *Session) Follows(o Options) bool {
+	return o.Follow || strings.EqualFold(fmt.Sprint(s.Pipeline.Tap.Config["follow"]), "true")
+}
+
 // Run runs the pipeline until its tap ends or ctx is cancelled, sends its notices, and returns the
 // migrations that are still open, after a failure too. A cancelled run returns ctx's error, unless
 // it was following, for which that is the usual end.
 func (s *Session) Run(ctx context.Context, o Options) (open []protocol.Migration, err error) {
-	w := s.newWatch(o.Follow || strings.EqualFold(fmt.Sprint(s.Pipeline.Tap.Config["follow"]), "true"))
+	w := s.newWatch(s.Follows(o))
 	tap, target, err := s.findBoth(ctx)
 	if err == nil {
 		st := s.storeOf(target)

@@ -14,6 +14,10 @@ import (
 	"segue/protocol"
 )
 
+const lostLogRemedy = "Set on_log_lost: recopy, or run with --full-refresh, to copy the tables again."
+
+var errNoLog = protocol.Errorf(protocol.ExitUsage, "this source has no change log").WithRemedy("Use FULL_TABLE or INCREMENTAL.")
+
 // restore takes over a saved state and the runner's requests.
 func (e *engine) restore(saved state, requests []protocol.Request) {
 	e.sink.engine = e
@@ -136,7 +140,7 @@ func (e *engine) open(ctx context.Context) (err error) {
 	}
 	logSource, ok := source.(LogSource)
 	if !ok {
-		return protocol.Errorf(protocol.ExitUsage, "this source has no change log").WithRemedy("Use FULL_TABLE or INCREMENTAL.")
+		return errNoLog
 	}
 	if e.dryRun {
 		return nil
@@ -184,8 +188,7 @@ func (e *engine) openLog(ctx context.Context, source LogSource, moved bool) erro
 // recoverFrom forgets the log position, and the ids too if they cannot be trusted.
 func (e *engine) recoverFrom(lost *LostError) error {
 	if e.checkpoint.Position != "" && e.settings.OnLogLost == "fail" {
-		return protocol.Errorf(protocol.ExitLogLost, "%w", lost).
-			WithRemedy("Set on_log_lost: recopy, or run with --full-refresh, to copy the tables again.")
+		return protocol.Errorf(protocol.ExitLogLost, "%w", lost).WithRemedy(lostLogRemedy)
 	}
 	e.logger.Warn("copying the tables again: " + lost.Reason)
 	e.sink.Commit()

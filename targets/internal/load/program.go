@@ -37,6 +37,8 @@ func Program(name, usage string, open Opener) command.Program {
 			{Name: "begin", Usage: "fence out earlier runs, and print the new run's number and state", Run: connected(open, owning, begin)},
 			{Name: "changes", Usage: "print the schema history as JSON", Run: connected(open, reading, printChanges)},
 			{Name: "tables", Usage: "print each table's status and outline as JSON", Run: connected(open, reading, printTables)},
+			{Name: "status", Usage: "print the stored state, and when it was committed, as JSON", Run: connected(open, reading, printLastCommit)},
+			checkCommand(open),
 			migrationCommands(open),
 			compareCommand(open),
 			backfillCommand(open),

@@ -1,0 +1,114 @@
+package supervise
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"segue/protocol"
+	"segue/runner/internal/connector"
+	"segue/runner/internal/state"
+)
+
+// The sides that a finding can be about.
+const (
+	sourceSide      = "source"
+	destinationSide = "destination"
+)
+
+// Inspector asks a pipeline's programs how things stand. It takes no lock and changes nothing, so it works beside a run.
+type Inspector struct {
+	session     *Session
+	tap, target *connector.Program
+}
+
+// Inspector finds the tap and the target.
+func (s *Session) Inspector(ctx context.Context) (*Inspector, error) {
+	tap, target, err := s.findBoth(ctx)
+	return &Inspector{s, tap, target}, err
+}
+
+// Check returns the plan, and all that either side lacks. A side that cannot be reached is one more finding.
+func (i *Inspector) Check(ctx context.Context) protocol.Checked {
+	var source, destination protocol.Checked
+	var ofSource, ofDestination, ofState protocol.Findings
+	last, err := i.lastCommit(ctx, &protocol.Findings{})
+	ofState.Fail(err)
+	if i.tap.Ours {
+		ofSource.Fail(i.askTap(ctx, "check", last.State, &source, &ofSource))
+	} else {
+		ofSource.Warn(i.tap.Name + " is not one of Segue's taps, so the source was not checked")
+	}
+	if i.target.Ours {
+		args := []string{"check"}
+		for _, table := range source.Tables {
+			if flag := "--source-schema=" + table.Schema; !slices.Contains(args, flag) {
+				args = append(args, flag)
+			}
+		}
+		ofDestination.Fail(inquire(ctx, i.target, nil, args, &destination, &ofDestination))
+	} else {
+		ofDestination.Warn(i.target.Name + " is not one of Segue's targets, so the destination was not checked")
+	}
+	// A destination that is down fails both questions in the same way.
+	if len(ofDestination.Blocking()) == 0 {
+		ofDestination = append(ofDestination, ofState...)
+	}
+	return protocol.Checked{
+		Tables:   source.Tables,
+		Findings: append(about(sourceSide, source.Findings, ofSource), about(destinationSide, destination.Findings, ofDestination)...),
+	}
+}
+
+func about(side string, lists ...protocol.Findings) protocol.Findings {
+	all := slices.Concat(lists...)
+	for i := range all {
+		all[i].Side = side
+	}
+	return all
+}
+
+func (i *Inspector) lastCommit(ctx context.Context, warnings *protocol.Findings) (last protocol.LastCommit, err error) {
+	if i.target.Ours {
+		err = inquire(ctx, i.target, nil, []string{"status"}, &last, warnings)
+		return last, err
+	}
+	if info, err := os.Stat(i.session.Pipeline.StatePath); err == nil {
+		last.Time = info.ModTime().UTC()
+	}
+	last.State, err = state.Read(i.session.Pipeline.StatePath)
+	return last, err
+}
+
+func (i *Inspector) askTap(ctx context.Context, verb string, saved []byte, answer any, warnings *protocol.Findings) error {
+	args := append([]string{verb, "--state", "/dev/stdin"}, i.session.Pipeline.Catalog...)
+	if i.target.Ours {
+		args = append(args, "--exactly-once")
+	}
+	return inquire(ctx, i.tap, saved, args, answer, warnings)
+}
+
+// inquire runs a subcommand that prints JSON, and adds the warnings that it logs to warnings.
+func inquire(ctx context.Context, program *connector.Program, stdin []byte, args []string, answer any, warnings *protocol.Findings) error {
+	quiet := program.Quiet()
+	quiet.Overhear(func(event protocol.Event) {
+		if event.Level != "WARN" {
+			return
+		}
+		for _, key := range slices.Sorted(maps.Keys(event.Attrs)) {
+			event.Message += fmt.Sprintf(" (%s: %s)", key, event.Attrs[key])
+		}
+		warnings.Warn(event.Message)
+	})
+	text, err := quiet.Call(ctx, stdin, args...)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, answer); err != nil {
+		return fmt.Errorf("reading %s's answer to %s: %w", program.Name, args[0], err)
+	}
+	return nil
+}

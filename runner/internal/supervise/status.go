@@ -1,0 +1,72 @@
+package supervise
+
+import (
+	"context"
+	"slices"
+
+	"segue/protocol"
+)
+
+// Glance is the part of Status that is cheap enough to poll: it has no row counts or migrations.
+func (i *Inspector) Glance(ctx context.Context) (protocol.PipelineStatus, error) {
+	status := protocol.PipelineStatus{
+		Pipeline: i.session.Pipeline.Name, Tables: []protocol.TableStanding{}, Migrations: []protocol.Migration{}, Findings: protocol.Findings{},
+	}
+	var ofSource, ofDestination protocol.Findings
+	last, err := i.lastCommit(ctx, &ofDestination)
+	if err != nil {
+		return status, err
+	}
+	status.LastRun = last.Time
+	source := protocol.SourceStatus{Reachable: true}
+	if i.tap.Ours {
+		if err := i.askTap(ctx, "status", last.State, &source, &ofSource); err != nil {
+			return status, err
+		}
+	}
+	if status.Log, status.SourceDown = source.Log, !source.Reachable; source.Log != nil {
+		ofSource, source.Log.Findings = append(ofSource, source.Log.Findings...), nil
+	}
+	for _, phase := range source.Tables {
+		table := protocol.TableStanding{TablePhase: phase}
+		if phase.Phase != protocol.PhaseWaiting {
+			table.LastRun = last.Time
+		}
+		status.Tables = append(status.Tables, table)
+	}
+	status.Findings = append(append(status.Findings, about(sourceSide, ofSource)...), about(destinationSide, ofDestination)...)
+	return status, nil
+}
+
+// Status adds to a Glance what only the destination knows. It counts every table's rows.
+func (i *Inspector) Status(ctx context.Context) (protocol.PipelineStatus, error) {
+	status, err := i.Glance(ctx)
+	if err != nil || !i.target.Ours {
+		return status, err
+	}
+	destination := &Destination{i.target.Quiet()}
+	loaded, err := Ask[protocol.TableStatus](ctx, destination, "tables")
+	if err != nil {
+		return status, err
+	}
+	for _, there := range loaded {
+		if there.Status != "dropped" {
+			mergeTable(&status, there)
+		}
+	}
+	all, err := destination.Migrations(ctx, true)
+	status.Migrations = append(status.Migrations, openOnes(all)...)
+	return status, err
+}
+
+func mergeTable(s *protocol.PipelineStatus, there protocol.TableStatus) {
+	n := slices.IndexFunc(s.Tables, func(t protocol.TableStanding) bool { return t.Stream == there.Stream })
+	if n < 0 {
+		// Another maker's tap has no phases.
+		n, s.Tables = len(s.Tables), append(s.Tables, protocol.TableStanding{TablePhase: protocol.TablePhase{Stream: there.Stream}, LastRun: s.LastRun})
+	}
+	table := &s.Tables[n]
+	if table.Rows = &there.Rows; there.Status != "live" || table.Phase == "" {
+		table.Phase = protocol.Phase(there.Status)
+	}
+}

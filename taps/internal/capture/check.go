@@ -1,0 +1,146 @@
+package capture
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"segue/protocol"
+	"segue/protocol/command"
+)
+
+// Checker is a Source that can tell what a run would lack. It changes nothing, and leaves a live run alone.
+type Checker interface {
+	// CheckLog looks at the server's settings, and at the user's right to read its log.
+	CheckLog(ctx context.Context) (protocol.Findings, error)
+	CheckTables(ctx context.Context, tables []Planned) (protocol.Findings, error)
+}
+
+// Planned is a selected table, as a run would read it.
+type Planned struct {
+	*Table
+	Logged, Keyless bool
+	// Read names the columns that a copy selects.
+	Read []string
+}
+
+// check prints the plan and all that stands in its way. It fails only if it cannot look.
+func (t Tap) check(ctx context.Context, in *command.Invocation) error {
+	e, err := t.newEngine(in)
+	if err != nil {
+		return err
+	}
+	defer e.close()
+	source, err := e.connect(ctx)
+	if err != nil {
+		return err
+	}
+	e.source = source
+	var checked protocol.Checked
+	found := &checked.Findings
+	gather := func(more protocol.Findings, err error) {
+		*found = append(*found, more...)
+		found.Fail(err)
+	}
+	checker, checks := source.(Checker)
+	if _, hasLog := source.(LogSource); e.selection.wantsLog() && !hasLog {
+		found.Fail(errNoLog)
+	} else if e.selection.wantsLog() && checks {
+		gather(checker.CheckLog(ctx))
+	}
+	if len(found.Blocking()) == 0 {
+		gather(e.checkPosition(ctx))
+	}
+	catalog, err := source.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	gather(e.plan(catalog), nil)
+	var planned []Planned
+	for _, s := range e.streams {
+		checked.Tables = append(checked.Tables, s.tablePlan())
+		planned = append(planned, Planned{s.Source, s.Method == LogBased, len(s.Key) == 0, s.columnNames(s.readColumns())})
+	}
+	if checks {
+		gather(checker.CheckTables(ctx, planned))
+	}
+	for _, s := range e.streams {
+		found.Fail(s.tryFilters(ctx))
+	}
+	return json.NewEncoder(in.Stdout).Encode(checked)
+}
+
+func (e *engine) checkPosition(ctx context.Context) (protocol.Findings, error) {
+	status, err := e.gauge(ctx)
+	if status == nil {
+		return nil, err
+	}
+	return status.Findings, nil
+}
+
+// plan replaces the streams with those that the catalog would give. Unlike settle, it writes
+// nothing, and goes on past a table whose settings are wrong.
+func (e *engine) plan(catalog []*Table) (found protocol.Findings) {
+	if identifier, ok := e.source.(Identifier); ok {
+		catalog, _ = identifier.Identify(catalog, e.streams)
+	}
+	known := map[*Table]*Stream{}
+	for s, table := range e.match(catalog) {
+		known[table] = s
+	}
+	e.streams = nil
+	for _, now := range catalog {
+		s := known[now]
+		if s == nil {
+			s = &Stream{engine: e, tracked: &tracked{Source: now}}
+		}
+		names := s.names(now)
+		var selected bool
+		if s.settings, selected = e.selection.choose(names...); !selected {
+			continue
+		}
+		l, err := e.layOut(s, now)
+		if found.Fail(err); err == nil {
+			s.Source, s.layout, s.FirstName = now, l, &names[1]
+			e.streams = append(e.streams, s)
+		}
+	}
+	if len(e.streams) > 0 || found == nil {
+		found.Fail(e.checkSelection(catalog))
+	}
+	return found
+}
+
+func (s *Stream) tablePlan() protocol.TablePlan {
+	plan := protocol.TablePlan{
+		Schema: s.Source.Schema, Table: s.Source.Name, Key: s.columnNames(s.positions(s.Key)), Method: s.Method, Fallback: s.obstacle,
+	}
+	if s.Method == Incremental {
+		plan.ReplicationKeys = s.columnNames(s.positions(s.Cursors))
+	}
+	if s.obstacle != "" {
+		plan.Wanted = s.settings.ReplicationMethod
+	}
+	return plan
+}
+
+func (s *Stream) columnNames(positions []int) []string {
+	names := make([]string, len(positions))
+	for i, position := range positions {
+		names[i] = s.Source.Columns[position].Name
+	}
+	return names
+}
+
+// tryFilters has the source parse the table's where, in a read of no rows.
+func (s *Stream) tryFilters(ctx context.Context) error {
+	if len(s.filters()) == 0 {
+		return nil
+	}
+	scan := Scan{Table: s.Source, Columns: s.readColumns(), Filters: slices.Concat(s.filters(), []string{"1 = 0"})}
+	if _, err := s.engine.source.Read(ctx, scan, func(Row) error { return nil }); err != nil {
+		return fmt.Errorf("%s cannot be read with its where: %w", s.Source.QualifiedName(), err)
+	}
+	return nil
+}
