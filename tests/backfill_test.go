@@ -74,7 +74,7 @@ func TestAFollowingRunTakesBackfillsAndCopiesDroppedTables(t *testing.T) {
 		follower.Await(t, func() error { return p.Compare("other") })
 
 		refused := replica.Start(t, p.Segue(t, "backfill", "--table", "t", "--where", "nonsense = 1"))
-		runBackfill(t, p, "--table", "t", "--where", "id = 2").MustExit(t, 0, "another run holds")
+		runBackfill(t, p, "--table", "t", "--where", "id = 2").MustExit(t, 0)
 		p.Equal(t)
 		refused.Wait(t).MustExit(t, 2, "was refused", "nonsense")
 

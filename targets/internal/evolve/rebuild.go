@@ -85,7 +85,7 @@ func (d *draft) rebuild(rekeyed bool) {
 // Activate plans what ACTIVATE_VERSION means for a table besides retiring rows: a full copy has ended.
 func (p *Planner) Activate(known []*Table, t *Table, shape Shape) (Plan, error) {
 	d := &draft{Planner: p, Plan: Plan{Table: t.clone()}, known: known, shape: shape}
-	d.Table.Incomplete = false
+	d.Table.Incomplete, d.Table.RequestedIn = false, 0
 	if t.Rebuild == nil || shape.continues(t) && shape.Identity.Shape < t.Rebuild.Shape {
 		return d.Plan, nil
 	}

@@ -51,9 +51,10 @@ type Table struct {
 	Dropped bool `json:"dropped,omitempty"`
 	// Aside is set once another table has taken its name.
 	Aside bool `json:"aside,omitempty"`
-	// Incomplete is set from when a lost table or column is made again until a full copy ends.
+	// Incomplete is set from when a table is parked, or a lost table or column is made again, until
+	// a full copy ends or the tap's state promises one.
 	Incomplete bool `json:"incomplete,omitempty"`
-	// RequestedIn is the last run that began by asking the tap to copy the table again.
+	// RequestedIn is the last run that began by asking the tap to copy the table again, until that copy ends.
 	RequestedIn int64 `json:"requested_in,omitempty"`
 	Phase
 	Window  *Window  `json:"window,omitempty"`

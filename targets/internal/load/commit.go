@@ -44,6 +44,9 @@ func (l *loader) commitState(ctx context.Context, state []byte) error {
 	if l.rehearsal != nil {
 		return nil
 	}
+	if err := l.entrustCopies(ctx); err != nil {
+		return err
+	}
 	if !bytes.Equal(state, l.state) {
 		if err := l.begin(ctx); err != nil {
 			return err

@@ -40,6 +40,8 @@ type loader struct {
 	// parks is set if a refused change parks its table, and does not end the run.
 	parks  bool
 	parked []*parking
+	// entrusted is set once the tap's first STATE has come.
+	entrusted bool
 
 	run   int64
 	state []byte

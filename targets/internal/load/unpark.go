@@ -105,3 +105,27 @@ func (l *loader) resumeParking(ctx context.Context) error {
 	}
 	return l.commit(ctx)
 }
+
+// entrustCopies leaves the copies that begin requested to the tap, whose first STATE has them
+// as due. To request one again would restart it, and a long one might never end.
+func (l *loader) entrustCopies(ctx context.Context) error {
+	if !l.parks || l.entrusted {
+		return nil
+	}
+	l.entrusted = true
+	for _, table := range l.tables {
+		if !table.Incomplete || table.RequestedIn != l.run || l.isParked(table.Number) {
+			continue
+		}
+		promised := *table
+		promised.Incomplete = false
+		l.remember(&promised)
+		if err := l.begin(ctx); err != nil {
+			return err
+		}
+		if err := l.saveTable(ctx, &promised); err != nil {
+			return err
+		}
+	}
+	return nil
+}
