@@ -116,7 +116,7 @@ func TestVerifyLeavesPendingChangesToTheNextRun(t *testing.T) {
 			p.Source.Exec(t, `ALTER TABLE people RENAME COLUMN pin TO secret`)
 			p.Run(t)
 			p.Destination.Exec(t, `ALTER TABLE people ADD COLUMN mine text DEFAULT 'x'`)
-			p.Source.Exec(t, `UPDATE people SET mail = 'z' WHERE id = 1; ALTER TABLE people ADD COLUMN age int; TRUNCATE carts; CREATE TABLE later (id int PRIMARY KEY)`)
+			p.Source.Exec(t, `ALTER TABLE people ADD COLUMN age int; UPDATE people SET mail = 'z' WHERE id = 1; TRUNCATE carts; CREATE TABLE later (id int PRIMARY KEY)`)
 			tables := verify(t, p, 0, "incomplete")
 			wantCompared(t, tables, protocol.Compared{Stream: "people", Rows: 2, Changed: 1})
 			if tables["carts"].Skipped == "" || tables["later"].Skipped == "" {
@@ -173,8 +173,11 @@ func TestVerifyBesideALiveRun(t *testing.T) {
 	}()
 	verify(t, p, 0, "ok")
 	p.Destination.Exec(t, `UPDATE counters SET n = -1 WHERE id = 7`)
-	if got := verify(t, p, 7, "differences")["counters"]; got.Count() != 1 || got.Examples[0].Key != "id=7" {
+	if got := verify(t, p, 0, "repaired", "--repair")["counters"]; got.Count() != 1 || got.Examples[0].Key != "id=7" || !got.Repaired {
 		t.Errorf("got %+v, want only id=7", got)
+	}
+	if rows := p.Destination.Rows(t, `SELECT n FROM counters WHERE id = 7`); rows[0][0] != "0" {
+		t.Errorf("after the repair the row has %v", rows)
 	}
 	live.Terminate(t).MustExit(t, 0)
 }

@@ -124,10 +124,18 @@ func (s *Session) copyAgain(ctx context.Context, streams []string) error {
 		}
 		return st.replace(ctx, value)
 	})
-	if err != nil {
+	if err == nil {
+		delete(s.Pipeline.Tap.Config, "follow")
+		_, err = s.Run(ctx, Options{})
+	}
+	if protocol.CodeOf(err) != protocol.ExitLocked {
 		return err
 	}
-	delete(s.Pipeline.Tap.Config, "follow")
-	_, err = s.Run(ctx, Options{})
-	return err
+	// The run that holds the pipeline makes the copies.
+	for _, stream := range streams {
+		if _, err := s.Backfill(ctx, stream, ""); err != nil {
+			return err
+		}
+	}
+	return nil
 }

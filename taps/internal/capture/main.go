@@ -54,9 +54,13 @@ func Main(tap Tap) {
 			&cli.BoolFlag{Name: "dry-run", Usage: "send only the SCHEMA messages that a run would send"},
 			&cli.BoolFlag{Name: "exactly-once", Hidden: true},
 			&cli.StringFlag{Name: "requests", Hidden: true},
+			&cli.StringFlag{Name: "survey", Hidden: true},
+			&cli.StringSliceFlag{Name: "table", Hidden: true, KeepSpace: true},
 		},
 		Run: tap.run,
 		Commands: []command.Subcommand{
+			{Name: "check", Usage: "print as JSON each table's key and method, and what a run would lack; nothing is changed", Run: tap.check},
+			{Name: "status", Usage: "print as JSON each table's phase in --state, and how far the log has moved on", Run: tap.status},
 			{Name: "teardown", Usage: "remove what the pipeline keeps on the source; no data is touched", Run: tap.teardown},
 		},
 	})
@@ -118,6 +122,8 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 		return nil, err
 	}
 	options.Follow = options.Follow || in.Bool("follow")
+	surveyed := survey{step: in.String("survey"), tables: in.StringSlice("table")}
+	surveyed.restrict(&options.Settings)
 	catalog, err := readFlagFile(in, "catalog", protocol.ParseCatalog)
 	if err != nil {
 		return nil, err
@@ -137,6 +143,7 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 		return nil, err
 	}
 	chosen := newSelection(options.Settings, catalog)
+	chosen.fullOnly = surveyed.step == protocol.SurveyRows
 	options.Selects, options.Logs = chosen.selects, chosen.logs
 	e := &engine{
 		system:      t.System,
@@ -145,12 +152,13 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 		selection:   chosen,
 		exactlyOnce: in.Bool("exactly-once"),
 		dryRun:      in.Bool("dry-run"),
+		survey:      surveyed,
 		writer:      protocol.NewWriter(in.Stdout),
 		logger:      in.Log,
 		emit:        in.Emit,
 	}
 	e.restore(saved, requests)
-	return e, nil
+	return e, e.prepareSurvey()
 }
 
 // readFlagFile parses the file that a flag names. It returns the zero value if the flag is not set.

@@ -123,20 +123,15 @@ func (v *comparison) store(ctx context.Context, b *batch, from *stream) error {
 	return nil
 }
 
-// pick makes each delete a marked row.
+// pick keeps every change. Among rows, a delete becomes a marked row.
 func (v *comparison) pick(b *batch, bound *binding, entries []int32) []pick {
 	f := &v.folder
-	if len(bound.keyNames) > 0 {
+	if v.step == protocol.SurveyChanges {
+		f.keepAll(entries)
+	} else {
 		f.fold(b, bound, entries)
-		return slices.Concat(f.upserts, f.marks)
 	}
-	f.keepAll(entries)
-	for i, p := range f.upserts {
-		if b.entries[p.values].kind == deleteEntry {
-			f.upserts[i].mark = p.values
-		}
-	}
-	return f.upserts
+	return slices.Concat(f.upserts, f.marks)
 }
 
 func (v *comparison) makeScratch(ctx context.Context, s *subject) error {
