@@ -140,6 +140,7 @@ func (s *source) CheckTables(ctx context.Context, tables []capture.Planned) (fou
 	return found, nil
 }
 
+// lockRemedy repeats SELECT, since a grant on one database hides any on a pattern that fits it.
 func (s *source) lockRemedy(database string) string {
-	return fmt.Sprintf("Run GRANT LOCK TABLES ON %s.* TO %s; or give it a primary key.", quoteName(database), s.account)
+	return fmt.Sprintf("Run GRANT SELECT, LOCK TABLES ON %s.* TO %s; or give it a primary key.", quoteName(database), s.account)
 }

@@ -36,7 +36,9 @@ func (s *session) Check(ctx context.Context, databases []string, _ []evolve.Name
 	account := literal(user[:at]) + "@" + literal(strings.TrimPrefix(user[at:], "@"))
 	for _, database := range databases {
 		if missing := strings.Join(grants.Missing(database, neededPrivileges...), ", "); missing != "" {
-			found.Block(fmt.Sprintf("%s lacks %s on %s", user[:at], missing, database), fmt.Sprintf("Run GRANT %s ON %s.* TO %s;", missing, quote(database), account))
+			// It names them all, since a grant on one database hides any on a pattern that fits it.
+			found.Block(fmt.Sprintf("%s lacks %s on %s", user[:at], missing, database),
+				fmt.Sprintf("Run GRANT %s ON %s.* TO %s;", strings.Join(neededPrivileges, ", "), quote(database), account))
 		}
 	}
 	return found, nil
