@@ -87,7 +87,7 @@ func TestOnlyAStagedRunAsksForItsWindows(t *testing.T) {
 	r := newLedgerRig(t, "")
 	r.write("status", `"status":"open"`)
 	r.segue(0, "run", "p.yaml")
-	r.wantFile("calls", "--run 1 --supervised")
+	r.wantFile("calls", "--run 1 --park --supervised")
 
 	r.write("p.yaml", "tap: {command: ./tap}\ntarget: {command: ./target, config: {schema_changes: staged}}")
 	r.write("load", "fail 3 bad")
@@ -95,7 +95,7 @@ func TestOnlyAStagedRunAsksForItsWindows(t *testing.T) {
 	if got := r.segue(3, "run", "p.yaml").summary().Migrations; len(got) != 1 || got[0].Table != "orders" {
 		t.Errorf("the summary has %+v", got)
 	}
-	r.wantFile("calls", "--run 1 --supervised\nmigrations list --all --json --brief --supervised")
+	r.wantFile("calls", "--run 1 --park --supervised\nmigrations list --all --json --brief --supervised")
 
 	r.write("status", "garbage")
 	r.write("load", "cat")

@@ -50,7 +50,7 @@ func TestOurPairStartsFromTheDestination(t *testing.T) {
 	got := r.segue(0, "run", "p.yaml", "--follow").wantStderr("segue teardown p.yaml").summary()
 
 	r.wantFile("tap-args", "--config /dev/fd/3 --state /dev/fd/4 --requests /dev/fd/5 --exactly-once --supervised")
-	r.wantFile("target-args", "--config /dev/fd/3 --run 7 --supervised")
+	r.wantFile("target-args", "--config /dev/fd/3 --run 7 --park --supervised")
 	r.wantFile("config", `{"follow":true,"name":"shop","password":"hunter2"}`)
 	r.wantFile("given", `{"at":1}[{"stream":"s","reason":"gone"}]`)
 	r.wantFile("rows", "row")
