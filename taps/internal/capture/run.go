@@ -240,10 +240,11 @@ func (e *engine) checkSelection(catalog []*Table) error {
 	for _, s := range e.streams {
 		names = append(names, s.names(s.Source)[1])
 	}
+	startsATable := slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.Version == 0 })
 	for key, own := range e.settings.Streams {
 		if !slices.ContainsFunc(names, func(n tableName) bool { return key == n.Name || key == n.String() || key == n.stream() }) {
 			// Were it a slip of the pen, the table that was meant would be sent unguarded.
-			if !e.resumed && len(own.ExcludeColumns)+len(own.HashColumns)+len(own.Where) > 0 {
+			if startsATable && len(own.ExcludeColumns)+len(own.HashColumns)+len(own.Where) > 0 {
 				return protocol.Errorf(protocol.ExitUsage, "streams has privacy settings for %q, but there is no such table", key).
 					WithRemedy("Correct the name, as schema.table or a bare name, or remove the entry.")
 			}

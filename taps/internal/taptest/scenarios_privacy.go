@@ -104,8 +104,9 @@ var privacyScenarios = []Scenario{
 		Ways: []Way{Full, Incremental, Log, Following},
 		Steps: []Step{
 			{
-				SQL: `CREATE TABLE t (id int PRIMARY KEY, a text, n int); INSERT INTO t VALUES (1, 'in', 1), (2, 'in', 1), (3, 'out', 1), (4, 'in', 1)`,
-				Tap: forT(replica.Settings{"where": "a = 'in' -- ours", "replication_key": "n"}), Want: liveRows("1", "2", "4"),
+				SQL:  `CREATE TABLE t (id int PRIMARY KEY, a text, n int); INSERT INTO t VALUES (1, 'in', 1), (2, 'in', 1), (3, 'out', 1), (4, 'in', 1)`,
+				Tap:  forT(replica.Settings{"where": "a = 'in' -- ours", "replication_key": "n"}),
+				Want: Want{Differs: true, Columns: columnsOfT("id", "a", "n"), Query: liveIDs, Rows: []string{"1", "2", "4"}},
 			},
 			{
 				SQL: `UPDATE t SET a = 'out', n = 2 WHERE id = 1; UPDATE t SET a = NULL, n = 2 WHERE id = 2; UPDATE t SET a = 'in', n = 2 WHERE id = 3;
