@@ -67,7 +67,9 @@ func (s *source) CheckLog(ctx context.Context) (protocol.Findings, error) {
 	switch {
 	case err != nil || p.oid != 0:
 	case s.standby:
-		found.Block("publication "+s.name+" does not exist, and a standby cannot make it", s.askAdministrator(s.createPublication("")))
+		var tables string
+		tables, err = s.forSelectedTables(ctx)
+		found.Block("publication "+s.name+" does not exist, and a standby cannot make it", s.askAdministrator(s.createPublication(tables)))
 	case !mayCreate:
 		found.Block(s.user+" may not create publication "+s.name,
 			fmt.Sprintf("Run GRANT CREATE ON DATABASE %s TO %s;", quoteName(s.database), quoteName(s.user)))
@@ -151,6 +153,11 @@ func (s *source) checkPublishing(ctx context.Context, unpublished, foreign []str
 	}
 	var problem string
 	switch where := strings.Join(unpublished, ", "); {
+	case s.standby && owns == nil:
+		// CheckLog has given the statement that makes the publication with its tables.
+		return nil, nil
+	case s.standby && owns == nil:
+		return nil, nil // CheckLog's statement makes the publication with its tables
 	case s.standby:
 		problem = "a standby cannot publish " + where
 	case owns != nil && !*owns:
@@ -161,8 +168,7 @@ func (s *source) checkPublishing(ctx context.Context, unpublished, foreign []str
 		return nil, nil
 	}
 	statement := fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE ONLY %s", quoteName(s.name), strings.Join(unpublished, ", ONLY "))
-	// On a standby, CheckLog has given the statement that makes the publication.
-	if owns == nil && !s.standby {
+	if owns == nil {
 		statement = s.createPublication("") + "; " + statement
 	}
 	found.Block(problem, s.askAdministrator(statement))

@@ -45,6 +45,8 @@ func (s *source) administer(ctx context.Context, statement string) error {
 		err = pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: "BEGIN READ WRITE; SET LOCAL lock_timeout = '3s'"}, func(tx pgx.Tx) error {
 			return tx.Conn().PgConn().Exec(ctx, statement).Close()
 		})
+	} else if _, promoted := s.replayed(ctx); promoted != nil {
+		return promoted
 	}
 	if s.standby || hasState(err, codeNoPrivilege) {
 		return protocol.Errorf(protocol.ExitUsage, "cannot change publication %s: %w", s.name, err).WithRemedy("%s", s.askAdministrator(statement))
