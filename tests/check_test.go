@@ -140,3 +140,17 @@ func TestCheckGoesOnPastEachMistake(t *testing.T) {
 		t.Fatalf("want each side once, and no password:\n%s", text)
 	}
 }
+
+func TestCheckOfAStandbyGivesOneStatementForThePrimary(t *testing.T) {
+	t.Parallel()
+	server := servers.NewPostgres(t)
+	primary := server.Database(t)
+	primary.Exec(t, `CREATE TABLE t (id int PRIMARY KEY)`)
+	_, standby := server.Standby(t, primary)
+	p := replica.New(t, standby, standby)
+	p.Tap["replication_method"] = "LOG_BASED"
+	text := inspect(t, p, "check", 2, `FOR TABLE ONLY "public"."t"`, "PROBLEM (destination): the server is a standby")
+	if strings.Count(text, "on the primary, in database") != 1 {
+		t.Fatalf("want one statement for the primary:\n%s", text)
+	}
+}

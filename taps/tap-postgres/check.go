@@ -156,8 +156,6 @@ func (s *source) checkPublishing(ctx context.Context, unpublished, foreign []str
 	case s.standby && owns == nil:
 		// CheckLog has given the statement that makes the publication with its tables.
 		return nil, nil
-	case s.standby && owns == nil:
-		return nil, nil // CheckLog's statement makes the publication with its tables
 	case s.standby:
 		problem = "a standby cannot publish " + where
 	case owns != nil && !*owns:
