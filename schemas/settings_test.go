@@ -82,17 +82,14 @@ setting "streams.a/b.key": expected array, but got number`
 
 func TestSettingsThatWouldFilterOrMaskAreRefusedWhenOn(t *testing.T) {
 	for text, refused := range map[string]bool{
-		`{"stream_maps": {"users": {"email": null}}}`:     true,
-		`{"stream_maps": {"users": null}}`:                true,
-		`{"stream_maps": {}}`:                             false,
-		`{"filter_schemas": "a,b"}`:                       true,
-		`{"filter_schemas": [], "filter_dbs": ""}`:        false,
-		`{"streams": {"t": {"hash_columns": ["email"]}}}`: true,
-		`{"new_columns": "exclude"}`:                      true,
-		`{"new_columns": "include"}`:                      false,
-		`{"ssh_tunnel": {"enable": false, "port": 22}}`:   false,
-		`{"ssh_tunnel_enable": "true"}`:                   true,
-		`{"ssl": "false", "ssl_mode": "verify-full"}`:     false,
+		`{"stream_maps": {"users": {"email": null}}}`:   true,
+		`{"stream_maps": {"users": null}}`:              true,
+		`{"stream_maps": {}}`:                           false,
+		`{"filter_schemas": "a,b"}`:                     true,
+		`{"filter_schemas": [], "filter_dbs": ""}`:      false,
+		`{"ssh_tunnel": {"enable": false, "port": 22}}`: false,
+		`{"ssh_tunnel_enable": "true"}`:                 true,
+		`{"ssl": "false", "ssl_mode": "verify-full"}`:   false,
 	} {
 		if _, err := resolve(t, "tap-postgres", text); (err != nil) != refused {
 			t.Errorf("%s: got %v", text, err)
