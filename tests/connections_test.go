@@ -134,6 +134,13 @@ func (s secured) testSSH(t *testing.T) {
 	run.Terminate(t).MustExit(t, 0, "reconnecting to the source")
 }
 
+func TestPostgresWithoutTLSIsRefusedWhenItIsAskedFor(t *testing.T) {
+	t.Parallel()
+	db := servers.Postgres(t)
+	connection{"verified", replica.Settings{"ssl_enable": true}, "Turn TLS on at the server"}.try(t, db)
+	connection{"preferred", replica.Settings{"ssl_enable": true, "ssl_mode": "prefer"}, ""}.try(t, db)
+}
+
 // connection is settings with which a tap and a target connect, or else exit 2 and say refusal.
 type connection struct {
 	name     string

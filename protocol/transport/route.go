@@ -74,7 +74,8 @@ func Explain(err error) error {
 			"and connect by a name that the certificate has. ssl_mode: verify-ca (in url, sslmode) accepts any name."
 	case says("remote error: tls: ") && says("certificate"), says("requires a valid client certificate"):
 		remedy = "Give a certificate that the server trusts in ssl_client_certificate and ssl_client_private_key (in url, sslcert and sslkey)."
-	case says("server refused TLS") && !says("server error"), says("does not support TLS"):
+	// Under prefer, pgx goes on without TLS, and only its last attempt counts.
+	case strings.HasSuffix(err.Error(), "server refused TLS connection"), says("does not support TLS"):
 		remedy = "Turn TLS on at the server, or check ssl_mode (in url, sslmode)."
 	default:
 		return nil

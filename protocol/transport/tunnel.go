@@ -163,8 +163,11 @@ func (t *tunnel) logIn(ctx context.Context) (*ssh.Client, error) {
 // watch keeps a quiet session open, and ends one whose server no longer answers, which fails its connections.
 func (t *tunnel) watch(client *ssh.Client) {
 	defer t.discard(client)
-	ended := make(chan error, 1)
-	go func() { ended <- client.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = client.Wait() // its connections report the loss
+	}()
 	for {
 		select {
 		case <-ended:
