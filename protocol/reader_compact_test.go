@@ -15,7 +15,7 @@ func TestShortCutAgreesWithTheFullScan(t *testing.T) {
 		head   = `{"type":"RECORD","stream":"s","version":3,"record":`
 	)
 	value := rapid.OneOf(
-		rapid.SampledFrom([]string{`null`, `true`, `false`, `nul`, `truex`, `NaN`, `""`, `"é"`, `"a\"b"`, "\"a\tb\"", `"`, `{"x": [1, "]"]}`, `[1,]`, `{`, ` 1`, ``}),
+		rapid.SampledFrom([]string{`null`, `true`, `false`, `nul`, `truex`, `NaN`, `""`, `"é"`, `"a\"b"`, `"\\"`, `"\"`, `"\ud800"`, `["\ud800"]`, `"\u00e9\q"`, "\"a\tb\"", `"`, `{"x": [1, "]"]}`, `[1,]`, `{`, ` 1`, ``}),
 		rapid.StringMatching(`-?[0-9]{0,3}(\.[0-9]{0,2})?(e-?[0-9])?`),
 		rapid.StringMatching(`"[ -~]{0,12}"`),
 	)

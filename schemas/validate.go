@@ -17,7 +17,7 @@ type Validator struct {
 	// fields are the table's columns and then the markers.
 	fields []field
 	// labels serve ScanCompact.
-	labels    []string
+	labels    [][]byte
 	positions map[string]int
 	// unlisted is additionalProperties.
 	unlisted field

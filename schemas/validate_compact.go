@@ -6,16 +6,17 @@ import (
 )
 
 // ScanCompact is a short cut for Scan. It reads a record at the start of text that
-// has the schema's columns in their order, no white space between them and no
-// escapes, which is how most taps write most records. It returns what follows the
-// record, or false for anything else, valid or not.
+// has the schema's columns in their order and no white space between them, which
+// is how most taps write most records. It returns what follows the record, or false
+// for anything else, valid or not.
 func (v *Validator) ScanCompact(text []byte) (rest []byte, ok bool) {
-	if len(v.labels) == 0 || hasEscapeOrControl(text) {
+	if len(v.labels) == 0 || hasControl(text) {
 		return nil, false
 	}
 	v.reset()
+	hasEscape := bytes.IndexByte(text, '\\') >= 0
 	for i, label := range v.labels {
-		if len(text) <= len(label) || string(text[:len(label)]) != label {
+		if len(text) <= len(label) || !bytes.HasPrefix(text, label) {
 			return nil, false
 		}
 		text = text[len(label):]
@@ -25,7 +26,9 @@ func (v *Validator) ScanCompact(text []byte) (rest []byte, ok bool) {
 			if size = 2 + bytes.IndexByte(text[1:], '"'); size < 2 {
 				return nil, false
 			}
-			v.values[i] = Value{StringToken, text[1 : size-1]}
+			if v.values[i] = (Value{StringToken, text[1 : size-1]}); hasEscape && bytes.IndexByte(text[:size], '\\') >= 0 {
+				size = v.scanInFull(i, text)
+			}
 		case 'n':
 			size = wordLength(text, "null")
 		case 't':
@@ -35,9 +38,7 @@ func (v *Validator) ScanCompact(text []byte) (rest []byte, ok bool) {
 			size = wordLength(text, "false")
 			v.values[i] = Value{BoolToken, text[:size]}
 		case '{', '[':
-			v.unescaper.ResetBytes(text)
-			nested, _ := v.unescaper.Raw()
-			size, v.values[i] = len(nested), Value{JSONToken, nested}
+			size = v.scanInFull(i, text)
 		default:
 			size = plainNumberLength(text)
 			v.values[i] = Value{NumberToken, text[:size]}
@@ -50,22 +51,31 @@ func (v *Validator) ScanCompact(text []byte) (rest []byte, ok bool) {
 	return bytes.CutPrefix(text, []byte{'}'})
 }
 
+// scanInFull reads a column's value as Scan does, and returns its length, or 0 if it is malformed.
+func (v *Validator) scanInFull(column int, text []byte) int {
+	v.unescaper.ResetBytes(text)
+	raw, err := v.unescaper.Raw()
+	if err != nil {
+		return 0
+	}
+	label := v.labels[column]
+	v.values[column] = v.valueOf(label[2:len(label)-2], raw)
+	return len(raw)
+}
+
 // compactLabels returns what comes before each column's value, or nil if a name needs an escape.
-func compactLabels(columns []Column) (labels []string) {
+func compactLabels(columns []Column) (labels [][]byte) {
 	opening := "{"
 	for _, column := range columns {
-		if name := []byte(column.Name); hasEscapeOrControl(name) || bytes.IndexByte(name, '"') >= 0 {
+		if name := []byte(column.Name); hasControl(name) || bytes.ContainsAny(name, `"\`) {
 			return nil
 		}
-		labels, opening = append(labels, opening+`"`+column.Name+`":`), ","
+		labels, opening = append(labels, []byte(opening+`"`+column.Name+`":`)), ","
 	}
 	return labels
 }
 
-func hasEscapeOrControl(text []byte) bool {
-	if bytes.IndexByte(text, '\\') >= 0 {
-		return true
-	}
+func hasControl(text []byte) bool {
 	// Taking 0x20 from each of eight bytes sets the top bit of one that lacked it only if one was smaller.
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	var below uint64
