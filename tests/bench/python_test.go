@@ -104,7 +104,8 @@ func pythonCopy(t *testing.T, b *bench, p pair) {
 
 func pipelinewiseBacklog(t *testing.T, b *bench) {
 	p := b.pair(t, "pipelinewise")
-	rows := max(b.rows/pythonDivisor, 1000)
+	// If a copy ends exactly at the target's batch size, its last state still says that the copy is under way.
+	rows := max(b.rows/pythonDivisor, 1000) + 2
 	small, destination := &backlog{db: fill(t, b.source(t), rows), rows: rows}, b.destination(t)
 	_, err := small.db.DB.Exec("SELECT pg_create_logical_replication_slot('pipelinewise_' || current_database(), 'wal2json')")
 	if err != nil && strings.Contains(err.Error(), "wal2json") {

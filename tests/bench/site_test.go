@@ -93,7 +93,9 @@ func (s *site) mariadb(t testing.TB) *servers.Database {
 	if s.mariadbServer == nil {
 		t := lasting{t, s.root}
 		server := servers.NewMariaDB(t, mariadbDefaults...)
-		facts := server.Database(t).Rows(t, "SELECT @@datadir, @@version")[0]
+		before := server.Database(t)
+		facts := before.Rows(t, "SELECT @@datadir, @@version")[0]
+		must(t, before.DB.Close())
 		server.Stop(t)
 		s.moveToDisk(t, filepath.Clean(facts[0]))
 		server.Restart(t)
