@@ -152,7 +152,7 @@ func (e *recordEncoder) appendRecord(dst []byte, fields []field, row Row, marker
 func (e *recordEncoder) valueError(bad field, fields []field, row Row, cause error) error {
 	place := e.stream.Stream
 	for _, f := range fields {
-		if slices.Contains(e.stream.Key, f.column.ID) {
+		if slices.Contains(e.stream.Key, f.column.ID) && !slices.Contains(e.stream.Hashed, f.column.ID) {
 			place += fmt.Sprintf(", %s=%.60q", f.column.Name, row[f.position])
 		}
 	}
