@@ -11,6 +11,9 @@ import (
 func TestPlainValuesAreWarnedOfUntilPurged(t *testing.T) {
 	const warning = "still has plain values"
 	intoEach(t, func(t *testing.T, p *replica.Pipeline) {
+		// A plain value can be as long as a hash.
+		p.Source.Exec(t, `ALTER TABLE t ALTER COLUMN a TYPE varchar(64); UPDATE t SET a = repeat('x', 64) WHERE id = 2`)
+		p.Run(t)
 		// That leaves a backup in which both columns have their first names, and a soft-deleted row.
 		p.Source.Exec(t, `ALTER TABLE t ALTER COLUMN n TYPE text`)
 		p.Run(t)

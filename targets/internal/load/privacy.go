@@ -156,7 +156,9 @@ func (l *loader) purgesOf(ctx context.Context, t *evolve.Table, holder evolve.Na
 		plain, unhashed := quoted+" IS NOT NULL", fmt.Sprintf(" AND length(concat(%s)) <> %d", quoted, hashLength)
 		switch i := slices.IndexFunc(t.Columns, func(c evolve.Column) bool { return c.Name == column.Name }); {
 		case i < 0 || !slices.Contains(t.Fed(), holder):
-			plain += unhashed
+			if hashed || i >= 0 && t.Columns[i].Hashed {
+				plain += unhashed
+			}
 		case t.Columns[i].Hashed:
 			continue
 		case hashed && !t.Columns[i].Kept:
