@@ -190,7 +190,7 @@ func (a *alteration) result() *capture.Table {
 	table, d := *a.table.table, a.table.definition
 	table.Columns, table.Key, d.Columns, d.Charset = nil, nil, nil, a.charset
 	for _, c := range a.columns {
-		if wireType := c.wireType(); wireType != c.wire.Type && c.was != "" {
+		if c.was != "" && !schemas.Widens(c.wire.Type, c.wireType()) {
 			c.wire.Fill = nil
 		}
 		c.wire.Name, c.wire.Type = c.Name, c.wireType()

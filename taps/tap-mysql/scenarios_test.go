@@ -99,6 +99,18 @@ var positionScenarios = []taptest.Scenario{
 
 var definitionScenarios = []taptest.Scenario{
 	{
+		// This destination runs all the DDL first, and so writes the older row with the fill.
+		Name: "a new column's default outlives its widening",
+		Ways: []taptest.Way{taptest.Log}, NotInto: []string{"postgres", "sqlite"},
+		Steps: []taptest.Step{
+			{SQL: `CREATE TABLE t (id int PRIMARY KEY)`},
+			{
+				SQL:  `INSERT INTO t VALUES (1); ALTER TABLE t ADD b int DEFAULT 7; ALTER TABLE t MODIFY b bigint`,
+				Want: taptest.Want{Changes: []string{"t add_column b", "t widen_type b"}},
+			},
+		},
+	},
+	{
 		Name: "CHANGE and MODIFY",
 		Ways: byLog,
 		Steps: []taptest.Step{

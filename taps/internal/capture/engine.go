@@ -59,6 +59,8 @@ type engine struct {
 	// settled is set once this run has seen the catalog.
 	settled    bool
 	reaffirmed bool
+	// checked is set once the settings have been held against a whole catalog. No pass starts before that.
+	checked bool
 	// lookAgain is set when the last catalog left a selected table in doubt.
 	lookAgain bool
 
@@ -135,10 +137,11 @@ func (e *engine) round(ctx context.Context) (drained bool, err error) {
 	if err := e.settle(ctx, catalog); err != nil {
 		return false, err
 	}
-	if !e.settled {
+	if !e.checked && !e.lookAgain {
 		if err := e.checkSelection(catalog); err != nil {
 			return false, err
 		}
+		e.checked = true
 	}
 	e.settled, e.resumed = true, true
 	if err := e.takeRequests(ctx); err != nil {

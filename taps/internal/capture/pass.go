@@ -56,7 +56,7 @@ func (s *Stream) due() bool {
 // startPasses starts what is due. It follows settle, so the shapes are current.
 func (e *engine) startPasses(ctx context.Context) error {
 	for _, s := range e.streams {
-		if !s.due() || s.unsettled || s.Method == LogBased && !s.admissible {
+		if !e.checked || !s.due() || s.unsettled || s.Method == LogBased && !s.admissible {
 			continue
 		}
 		if err := e.startPass(ctx, s); err != nil && !errors.Is(err, ErrChanged) {

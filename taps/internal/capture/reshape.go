@@ -130,8 +130,8 @@ func (s *Stream) carryIDsByName(now *Table) {
 	s.WireIDs, s.Special = wireIDs, special
 }
 
-// keepFills returns now with the fills that known columns came with. Sources
-// forget or convert them later, which is no change of shape.
+// keepFills returns now with the fills that known columns came with. Sources forget
+// them later, but a target may still have to write rows from before the column, also after a widening.
 func keepFills(old, now *Table) *Table {
 	if old.ID != now.ID {
 		return now
@@ -139,7 +139,7 @@ func keepFills(old, now *Table) *Table {
 	kept := *now
 	kept.Columns = slices.Clone(now.Columns)
 	for i, column := range kept.Columns {
-		if j := old.ColumnByID(column.ID); j >= 0 && old.Columns[j].Type == column.Type {
+		if j := old.ColumnByID(column.ID); j >= 0 && schemas.Widens(old.Columns[j].Type, column.Type) {
 			kept.Columns[i].Fill = old.Columns[j].Fill
 		}
 	}

@@ -16,7 +16,7 @@ func (p *Planner) Complete(known []*Table, t *Table) (plan Plan, ready bool, err
 	t = d.Table
 	t.Window.Ending = true
 	switch r := t.Rebuild; {
-	case r != nil && r.Staged && t.Dropped && (!r.Complete || d.isLost()):
+	case r != nil && r.Staged && (t.Dropped || t.Aside) && (!r.Complete || d.isLost()):
 		t.Retained = append(t.Retained, r.Name)
 		d.cancelRebuild("left unfinished, because the source no longer sends the table")
 	case r != nil && (!r.Complete || d.isLost()):

@@ -60,6 +60,13 @@ var stagedCorners = []Scenario{
 		},
 		{Day: pastDeadline, Input: noInput, Want: Want{live("id, b", "t"): "7|new", live("id", "t_old"): "1; 2; 3", "tables": "t t_old u", "waiting": "none"}},
 	}},
+	{Name: "a table that is replaced during its rebuild does not wait for a copy", Steps: []Step{
+		twoNumbers,
+		{Input: Closed(Ours(2, idText), copied(`"id":1,"a":"11"`))},
+		{Input: Closed(Shape{ID: "200", Columns: idB}.Line(), Row(`"id":7,"b":"new"`))},
+		{Day: pastDeadline, Input: noInput, Want: Want{live("id, b", "t"): "7|new"}},
+		{Day: pastDeadline, Input: noInput, Want: Want{live("id", "t_old"): "1; 2", "migrations": "t done; t done"}},
+	}},
 	{Name: "another tap renames a column and makes it the key", Settings: declare("public-t", "rename_column", Settings{"from": "a", "to": "b"}), Steps: []Step{
 		theirTwoRows,
 		{Input: []string{Theirs(`"b"`, theirIDB), Delete(`"b":"x"`)}, Want: Want{live("id, a", "t"): "2|y", live("b, id", "t_incoming"): "y|2"}},
