@@ -77,8 +77,10 @@ func TestCompressedTransactionsAreRead(t *testing.T) {
 	}
 }
 
+// The servers are its own: a pipeline that starts while a transaction is prepared copies its tables at the commit.
 func TestXARowsWaitForTheirOutcome(t *testing.T) {
-	onSharedServers(t, func(t *testing.T, source *servers.Database) {
+	onPrivateServers(t, func(t *testing.T, start func(testing.TB) *servers.MySQLServer) {
+		source := start(t).Database(t)
 		p := copied(t, source, threeRows)
 		p.Target["hard_delete"] = false
 		xid := func(name string) string { return "'" + source.Name + name + "'" }
@@ -99,7 +101,7 @@ func TestXARowsWaitForTheirOutcome(t *testing.T) {
 		if rows := p.Destination.Rows(t, `SELECT id FROM t WHERE id IN (10, 13)`); rows != nil {
 			t.Errorf("rolled-back rows were delivered: %v", rows)
 		}
-	})
+	}, "mysql by file", "mariadb")
 }
 
 func TestStatementsInPlaceOfRowsCopyOnlyTheirTable(t *testing.T) {
