@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"segue/schemas/internal/decoded"
+	"segue/schemas/spelling"
 )
 
 // Resolved is the outcome of Schema.Resolve.
@@ -159,13 +159,8 @@ func isOn(value any) bool {
 
 func unknownSetting(prefix, name string, known []string) string {
 	warning := fmt.Sprintf("unknown setting %q is ignored", prefix+name)
-	nearest, least := "", len(name)/3+2
-	for _, candidate := range known {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), candidate); distance < least {
-			nearest, least = candidate, distance
-		}
-	}
-	if nearest == "" {
+	nearest, found := spelling.Nearest(name, known)
+	if !found {
 		return warning
 	}
 	return fmt.Sprintf("%s; did you mean %q?", warning, prefix+nearest)

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/mattn/go-shellwords"
 	"go.yaml.in/yaml/v3"
 
 	"segue/protocol"
+	"segue/schemas/spelling"
 )
 
 // Load reads a pipeline file. Its errors give the file and line, and never a value.
@@ -170,9 +170,7 @@ func (d *document) section(node *yaml.Node, name string, known ...string) map[st
 }
 
 func suggest(key string, known []string) string {
-	distance := func(candidate string) int { return levenshtein.ComputeDistance(strings.ToLower(key), candidate) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= 2 {
+	if nearest, found := spelling.Nearest(key, known); found {
 		return `Did you mean "` + nearest + `"?`
 	}
 	return "The keys here are " + strings.Join(known, ", ") + ". A tap's or target's own settings go under its config."
