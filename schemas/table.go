@@ -18,7 +18,10 @@ type Table struct {
 // Identity is what x-segue says at the root of a schema.
 type Identity struct {
 	// Epoch scopes all ids and shape numbers: those of two epochs are unrelated.
-	Epoch   string `json:"epoch"`
+	Epoch string `json:"epoch"`
+	// Lineage is the first epoch of the tap's state. It stays through a full refresh, a restore of the source,
+	// and a change of source that the user has accepted. Where it is empty, Epoch stands for it.
+	Lineage string `json:"lineage,omitempty"`
 	TableID string `json:"table_id"`
 	// Shape rises, not always by one, whenever the table's shape changes.
 	Shape int64 `json:"shape"`

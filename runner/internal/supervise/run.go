@@ -70,9 +70,11 @@ func (s *Session) attempt(ctx context.Context, o Options, tap *connector.Program
 		if err := st.lock(ctx); err != nil {
 			return err
 		}
-		// A full refresh is one way out of a corrupt state file, so it does not read it.
-		if target.Ours || !o.FullRefresh {
-			begun, err = st.begin(ctx)
+		begun, err = st.begin(ctx)
+		// A full refresh is one way out of a corrupt state file.
+		if o.FullRefresh && !target.Ours && protocol.CodeOf(err) == protocol.ExitUsage {
+			s.Log.Warn("starting over without the old state", "cause", err.Error())
+			err = nil
 		}
 		if target.Ours {
 			j.targetArgs = []string{"--run", fmt.Sprint(begun.Run)}
@@ -110,7 +112,8 @@ func (o Options) check(tap, target *connector.Program) error {
 
 func (s *Session) prepareTap(j *job, begun supervision.Begun, o Options) error {
 	j.tapArgs = slices.Clone(s.Pipeline.Catalog)
-	if begun.State != nil && !o.FullRefresh {
+	// Our taps keep their lineage and their guards through a full refresh, so they get the old state too.
+	if begun.State != nil && (j.tap.Ours || !o.FullRefresh) {
 		j.tapFiles = append(j.tapFiles, connector.File{Flag: "state", Content: begun.State})
 	}
 	if !j.tap.Ours {
@@ -119,6 +122,9 @@ func (s *Session) prepareTap(j *job, begun supervision.Begun, o Options) error {
 				"stream", request.Stream, "reason", request.Reason)
 		}
 		return nil
+	}
+	if o.FullRefresh {
+		j.tapArgs = append(j.tapArgs, "--full-refresh")
 	}
 	if o.Follow {
 		j.tap.Config["follow"] = true

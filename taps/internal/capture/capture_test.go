@@ -28,7 +28,7 @@ func TestLookBackKeepsTheSpelling(t *testing.T) {
 
 func TestUnusableStatesAreRefused(t *testing.T) {
 	for value, want := range map[string]string{
-		`{"segue":{"format":2,"tables":"another layout"}}`:   "format 2",
+		`{"segue":{"format":3,"tables":"another layout"}}`:   "format 3",
 		`{"segue":{"format":1}}`:                             "epoch",
 		`{"segue":{"format":1,"epoch":"e","tables":[null]}}`: "incomplete",
 		`{"bookmarks":[]}`:                                   "cannot be read",

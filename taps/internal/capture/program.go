@@ -49,6 +49,7 @@ func Program(tap Tap) command.Program {
 			&cli.StringFlag{Name: "catalog", Aliases: []string{"properties", "p"}, Usage: "select tables and columns by the catalog in `FILE`"},
 			&cli.StringFlag{Name: "state", Aliases: []string{"s"}, Usage: "continue from the last state in `FILE`"},
 			&cli.BoolFlag{Name: "follow", Usage: "keep streaming until stopped"},
+			&cli.BoolFlag{Name: "full-refresh", Usage: "copy every table again, as the same pipeline that saved --state"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "send only the SCHEMA messages that a run would send"},
 			&cli.BoolFlag{Name: "exactly-once", Hidden: true},
 			&cli.BoolFlag{Name: "reaffirm", Hidden: true},
@@ -139,11 +140,7 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	value, err := readFlagFile(in, "state", protocol.LastState)
-	if err != nil {
-		return nil, err
-	}
-	saved, err := parseState(value)
+	saved, err := readState(in)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ func (e *engine) restore(saved state, requests []supervision.Request) {
 	e.sink.engine, e.inherited = e, saved.inherited
 	e.checkpoint, e.resumed = saved.Segue, saved.Segue != nil
 	if !e.resumed {
-		e.checkpoint = newCheckpoint()
+		e.checkpoint = saved.replaced.nextEpoch()
 	}
 	e.committed = e.checkpoint.Position
 	for _, t := range e.checkpoint.Tables {

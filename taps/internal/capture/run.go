@@ -159,7 +159,7 @@ func (e *engine) recoverFrom(lost *LostError) error {
 	defer e.logMu.Unlock()
 	e.checkpoint.Position, e.committed, e.dirty = "", "", true
 	if lost.Restored {
-		e.checkpoint, e.streams, e.resumed = newCheckpoint(), nil, false
+		e.checkpoint, e.streams, e.resumed = e.checkpoint.nextEpoch(), nil, false
 		e.settings.StartFrom = "" // It is for a pipeline's first run alone.
 		e.indexStreams()
 	}

@@ -1,18 +1,17 @@
 package capture
 
 import (
-	"crypto/rand"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"segue/protocol"
 	"segue/protocol/supervision"
 )
 
 // stateFormat is the version of what is saved under "segue".
-const stateFormat = 1
+const stateFormat = 2
 
 // state is the value of a STATE message.
 type state struct {
@@ -21,6 +20,8 @@ type state struct {
 
 	// inherited is set in place of Segue for another tap's state.
 	inherited *inheritance
+	// replaced is set in place of Segue for the state that --full-refresh puts aside.
+	replaced *checkpoint
 }
 
 // bookmark is the part of a table's state that users and other programs read and edit.
@@ -35,8 +36,10 @@ type bookmark struct {
 // checkpoint is the log position and all that must agree with it. What varies
 // is in an array, because Meltano merges objects with their older selves.
 type checkpoint struct {
-	Format   int    `json:"format"`
-	Epoch    string `json:"epoch"`
+	Format int    `json:"format"`
+	Epoch  string `json:"epoch"`
+	// Lineage is the pipeline's first epoch. Later epochs keep it, so that a destination knows whose tables it holds.
+	Lineage  string `json:"lineage"`
 	Server   string `json:"server"`
 	Position string `json:"position"`
 	// Handled is the ID of the last request that was taken.
@@ -105,10 +108,6 @@ type pass struct {
 	Snapshot string `json:"snapshot,omitempty"`
 }
 
-func newCheckpoint() *checkpoint {
-	return &checkpoint{Format: stateFormat, Epoch: strings.ToLower(rand.Text()[:12]), Tables: []*tracked{}}
-}
-
 // parseState reads a state, which may be nil or another tap's.
 func parseState(value json.RawMessage) (state, error) {
 	var saved state
@@ -125,6 +124,7 @@ func parseState(value json.RawMessage) (state, error) {
 	err := json.Unmarshal(value, &saved)
 	if err == nil && saved.Segue != nil {
 		err = saved.Segue.validate()
+		saved.Segue.upgrade()
 	} else if err == nil {
 		err = json.Unmarshal(value, &saved.inherited)
 	}
@@ -137,6 +137,11 @@ func parseState(value json.RawMessage) (state, error) {
 func unreadableState(err error) error {
 	return protocol.Errorf(protocol.ExitUsage, "the state cannot be read: %w", err).
 		WithRemedy("Restore an earlier state, or run without one to copy every table again.")
+}
+
+// upgrade brings a checkpoint of an older format up to date.
+func (c *checkpoint) upgrade() {
+	c.Format, c.Lineage = stateFormat, cmp.Or(c.Lineage, c.Epoch)
 }
 
 func (c *checkpoint) validate() error {

@@ -147,7 +147,7 @@ func (t *Table) wireName(name string) string {
 func (s *Stream) wireTable() *schemas.Table {
 	table := &schemas.Table{Identity: &schemas.Identity{
 		Epoch: s.engine.checkpoint.Epoch, TableID: s.TableID, Shape: s.Shape, Named: s.Named, Tentative: s.tentative,
-		System: s.engine.system, Server: s.engine.checkpoint.Server,
+		System: s.engine.system, Server: s.engine.checkpoint.Server, Lineage: s.engine.checkpoint.Lineage,
 		Schema: s.Source.Schema, Table: s.Source.Name,
 		ForeignKeys: s.Source.ForeignKeys, VersionReason: s.VersionReason, Infers: s.Inferred,
 	}}

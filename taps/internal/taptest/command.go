@@ -88,7 +88,7 @@ func (s Source) stateFileForms(t *testing.T, p *replica.Pipeline) {
 		state[:len(state)/2]:                  "cut short",
 		state + "\nlog text\n":                "line 2",
 		"[]":                                  "JSON object",
-		edited(`"format":1`, `"format":1000`): "Upgrade",
+		edited(`"format":2`, `"format":1000`): "Upgrade",
 	} {
 		if result := tapFrom(t, p, content).MustExit(t, 2, phrase); result.Stdout != "" {
 			t.Errorf("a refused state led to output: %s", result.Stdout)
