@@ -34,6 +34,9 @@ func readState(in *command.Invocation) (state, error) {
 	if err == nil {
 		saved, err = parseState(value)
 	}
+	if saved.Segue != nil {
+		saved.Segue.upgrade()
+	}
 	if !in.Bool("full-refresh") {
 		return saved, err
 	}

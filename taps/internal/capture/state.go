@@ -124,7 +124,6 @@ func parseState(value json.RawMessage) (state, error) {
 	err := json.Unmarshal(value, &saved)
 	if err == nil && saved.Segue != nil {
 		err = saved.Segue.validate()
-		saved.Segue.upgrade()
 	} else if err == nil {
 		err = json.Unmarshal(value, &saved.inherited)
 	}
