@@ -26,6 +26,10 @@ type layout struct {
 	// Pins and Guards tie the column names in the settings to ids, so that they follow a rename.
 	Pins   map[string]string   `json:"pins,omitempty"`
 	Guards map[string][]string `json:"guards,omitempty"`
+	// Inherited are the omitted or hashed columns that the table's own settings do not name: their guard followed
+	// the values here from another table. FilterInherited says the same of Filter. Neither may erase what is stored.
+	Inherited       []string `json:"inherited,omitempty"`
+	FilterInherited bool     `json:"filter_inherited,omitempty"`
 	fieldLayout
 }
 
