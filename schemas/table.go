@@ -39,6 +39,9 @@ type Identity struct {
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	// Withheld names the source's columns that exclude_columns keeps back.
 	Withheld []string `json:"withheld,omitempty"`
+	// Filter is a short digest of the table's where and of the key of its hashed columns, or empty if it has neither.
+	// Pipelines with the same settings have the same Filter.
+	Filter string `json:"filter,omitempty"`
 	// Infers is set when columns appear as their fields are seen, so that an Inferred one that is missing may be yet to come.
 	Infers bool `json:"infers,omitempty"`
 	// Dropped is set when the table was dropped or deselected.

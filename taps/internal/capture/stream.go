@@ -151,6 +151,7 @@ func (s *Stream) wireTable() *schemas.Table {
 		Schema: s.Source.Schema, Table: s.Source.Name,
 		ForeignKeys: s.Source.ForeignKeys, VersionReason: s.VersionReason, Infers: s.Inferred,
 	}}
+	table.Identity.Filter = s.filterDigest()
 	if s.distinct {
 		table.Identity.Distinct = s.Version
 	}
