@@ -115,7 +115,7 @@ func (l *changeLog) advance(ctx context.Context, sink *capture.Sink) (whole bool
 		}
 	}
 	window := window{source: l.source, sink: sink, after: l.at.version}
-	err = s.inTransaction(ctx, func(tx *sql.Tx) error {
+	send := func(tx *sql.Tx) error {
 		minValid, err := minValidVersions(ctx, tx)
 		if err != nil {
 			return err
@@ -134,7 +134,8 @@ func (l *changeLog) advance(ctx context.Context, sink *capture.Sink) (whole bool
 			}
 		}
 		return nil
-	})
+	}
+	err = sink.WhileLocked(func() error { return s.inTransaction(ctx, send) })
 	changed, err := s.changedSince(ctx, definitions, ids, err)
 	if changed || err != nil {
 		return false, err

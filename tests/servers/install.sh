@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the database servers and sysbench, which the tests need, where they are missing: from
+# Installs the database servers, PgBouncer and sysbench, which the tests need, where they are missing: from
 # conda-forge if micromamba is here, otherwise from Debian's packages if we are root.
 # A server that cannot be had is reported, and its tests skip (or fail, with CI=true).
 set -u
@@ -56,6 +56,27 @@ have_mongodb() { [ -x "$cache/mongodb/bin/mongod" ] || command -v mongod >/dev/n
 
 have_moto() { [ -x "$cache/moto/bin/moto_server" ]; }
 
+have_pgbouncer() {
+	for server in "$cache/pgbouncer/bin/pgbouncer" pgbouncer /usr/sbin/pgbouncer; do
+		"$server" --version >/dev/null 2>&1 && return
+	done
+	return 1
+}
+
+# Installing Debian's package would start a system service, so only its libraries are installed, and it is unpacked.
+unpack_pgbouncer() (
+	echo "Unpacking Debian's pgbouncer into $cache/pgbouncer"
+	umask 022
+	download=$(mktemp -d) || exit
+	trap 'rm -rf "$download"' EXIT
+	cd "$download" && apt-get update -qq || exit
+	libraries=$(apt-cache depends pgbouncer | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
+	# shellcheck disable=SC2086 # a list of packages
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends --no-upgrade $libraries &&
+		apt-get download -qq pgbouncer && dpkg-deb --extract pgbouncer_*.deb . &&
+		install -D usr/sbin/pgbouncer "$cache/pgbouncer/bin/pgbouncer"
+)
+
 have_sysbench() { command -v sysbench >/dev/null; }
 
 provide postgres postgresql=18 postgresql
@@ -70,4 +91,8 @@ if ! have_moto && ! command -v micromamba >/dev/null; then
 	(umask 022 && python3 -m venv "$cache/moto" && "$cache/moto/bin/pip" install --quiet "moto[server]==$moto")
 fi
 provide moto "moto=$moto flask flask-cors" ""
+if ! have_pgbouncer && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+	unpack_pgbouncer
+fi
+provide pgbouncer "" ""
 provide sysbench "" sysbench

@@ -177,11 +177,11 @@ func (q *chunkQueue) read(ctx context.Context, table *chunkedTable, scan Scan, b
 		// Changed rows that are outside the filter may have left it. They go first: one may come back before the next read.
 		outside := scan
 		outside.Filters, outside.Except = nil, table.settings.Where
-		_, err = q.engine.source.Read(ctx, outside, emit(table.encoder.appendDelete))
+		_, err = q.engine.read(ctx, outside, emit(table.encoder.appendDelete))
 	}
 	var snapshot string
 	if err == nil {
-		snapshot, err = q.engine.source.Read(ctx, scan, emit(table.encoder.appendRow))
+		snapshot, err = q.engine.read(ctx, scan, emit(table.encoder.appendRow))
 	}
 	if _, unfinished := errors.AsType[*Unfinished](err); misfit && (err == nil || unfinished) {
 		err, rows = errMisfit, rows-unreported

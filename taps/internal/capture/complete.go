@@ -134,7 +134,7 @@ func (e *engine) fetch(ctx context.Context, s *Stream, keys []string) error {
 	}
 
 	var key []byte
-	_, err := e.source.Read(ctx, Scan{Table: s.Source, Columns: columns, Match: match, Filters: s.filters()}, func(fetched Row) (err error) {
+	_, err := e.read(ctx, Scan{Table: s.Source, Columns: columns, Match: match, Filters: s.filters()}, func(fetched Row) (err error) {
 		key = key[:0]
 		for _, value := range fetched[:len(match.Columns)] {
 			key = appendKeyPart(key, value)

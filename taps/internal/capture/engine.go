@@ -44,6 +44,10 @@ type engine struct {
 	// stop is closed when the run should end at the next safe point.
 	stop <-chan struct{}
 
+	// outbox is between writer and stdout. logHoldsLocks is set during Sink.WhileLocked.
+	outbox        outbox
+	logHoldsLocks bool
+
 	source Source
 	// logMu guards the assignment of log against confirm.
 	logMu sync.Mutex

@@ -5,15 +5,18 @@ import (
 	"encoding/json"
 	"io"
 
+	"segue/protocol"
 	"segue/protocol/command"
 )
 
-// output returns where a run's messages go. Only a run that has metrics pays for counting them.
-func output(in *command.Invocation) io.Writer {
-	if !in.Hosted() {
-		return in.Stdout
+// writeTo sends the run's messages to stdout. Only a run that has metrics pays for counting them.
+func (e *engine) writeTo(in *command.Invocation) {
+	e.outbox.out = in.Stdout
+	var out io.Writer = &e.outbox
+	if in.Hosted() {
+		out = recordCounter{out, in.CountRecords}
 	}
-	return recordCounter{in.Stdout, in.CountRecords}
+	e.writer = protocol.NewWriter(out)
 }
 
 // recordCounter counts the records among whole lines from protocol's Append functions.

@@ -156,10 +156,10 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 		staleShapes: !in.Bool("exactly-once") || in.Bool("reaffirm"),
 		dryRun:      in.Bool("dry-run"),
 		survey:      surveyed,
-		writer:      protocol.NewWriter(output(in)),
 		logger:      in.Log,
 		emit:        in.Emit,
 	}
+	e.writeTo(in)
 	e.restore(saved, requests)
 	if err := e.assign(in); err != nil {
 		return nil, err
