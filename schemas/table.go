@@ -37,6 +37,9 @@ type Identity struct {
 	Schema      string       `json:"schema"`
 	Table       string       `json:"table"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Namesake is the source's default schema, if that has another selected table called Table.
+	// Where both go to one schema of the destination, that one gets the name.
+	Namesake string `json:"namesake,omitempty"`
 	// Withheld names the source's columns that exclude_columns keeps back.
 	Withheld []string `json:"withheld,omitempty"`
 	// Filter is a short digest of the table's where and of the key of its hashed columns, or empty if it has neither.

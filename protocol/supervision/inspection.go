@@ -131,6 +131,8 @@ type LogStatus struct {
 type LastCommit struct {
 	Time  time.Time       `json:"time,omitzero"`
 	State json.RawMessage `json:"state,omitempty"`
+	// Occupied is set if the pipeline has no state, and the destination has tables that a first run could meet.
+	Occupied bool `json:"occupied,omitempty"`
 }
 
 // PipelineStatus is how a pipeline stands, as segue status prints it.
@@ -149,6 +151,8 @@ type PipelineStatus struct {
 // TableStanding joins what the tap and the target know of a table.
 type TableStanding struct {
 	TablePhase
+	// Table is the stream's table in the destination. Only Segue's targets tell it.
+	Table string `json:"table,omitempty"`
 	// Rows counts the live rows in the destination, and is nil where that cannot be asked.
 	Rows *int64 `json:"rows,omitempty"`
 	// LastRun is zero for a table that waits, since runs bring it nothing.

@@ -96,6 +96,8 @@ type Incoming struct {
 // TableStatus is one table of a destination, as a target's tables subcommand prints it.
 type TableStatus struct {
 	Stream string `json:"stream"`
+	// Table is its name in the destination, if it has one yet.
+	Table string `json:"table,omitempty"`
 	// Status is live, rebuilding, migrating, stale, parked or dropped.
 	Status string `json:"status"`
 	// Rows counts the live rows, and may be an estimate.

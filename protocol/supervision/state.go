@@ -6,6 +6,8 @@ import "encoding/json"
 type TapState struct {
 	// Epoch is empty for any other tap's state.
 	Epoch string
+	// Server is as in schemas.Identity.
+	Server string
 	// Position is empty unless the log was read.
 	Position string
 	// Handled is the ID of the last request that the tap has taken, and Refused has its latest refusals.
@@ -27,7 +29,13 @@ type TableState struct {
 	Stale     string
 	Pass      *struct{}
 	Backfills []string
+	// Filter, Omitted and Hashed are set if rows or columns are kept back.
+	Filter          string
+	Omitted, Hashed []string
 }
+
+// IsGuarded reports whether the tap keeps anything of the table back.
+func (t TableState) IsGuarded() bool { return t.Filter != "" || len(t.Omitted)+len(t.Hashed) > 0 }
 
 // TableName is a table's place in its source.
 type TableName struct{ Schema, Name string }

@@ -20,7 +20,7 @@ settings:
     description: Give new and adopted tables the five _sdc_ times of loading that MeltanoLabs does.
   - name: adopt_tables
     kind: object
-    description: By stream, whether to take over a table that is in doubt, or that another pipeline has.
+    description: By stream, or for all as *, whether to take over and overwrite an existing table that is someone else's.
   - name: database
     kind: string
     description: The database's name.
@@ -45,7 +45,7 @@ settings:
   - name: hard_delete_scope
     kind: options
     options: [{label: all, value: all}, {label: versions, value: versions}]
-    description: 'What hard_delete removes: all deleted rows, or only those of older versions. By default all, but versions for MeltanoLabs'' settings and tables.'
+    description: 'What hard_delete removes: all deleted rows, or only those of older versions. By default all, but versions in a table that was adopted from MeltanoLabs'' target.'
   - name: host
     kind: string
     description: The server's name or address.

@@ -6,6 +6,9 @@ executable: target-sqlite
 pip_url: ${SEGUE_PIP_URL}
 capabilities: [about, activate-version, hard-delete, soft-delete, structured-logging]
 settings:
+  - name: adopt_tables
+    kind: object
+    description: By stream, or for all as *, whether to take over and overwrite an existing table that is someone else's.
   - name: database
     kind: string
     description: The path of the database file, instead of url.

@@ -22,6 +22,7 @@ import (
 //	join       the operator that makes one condition of an array of them
 //	displaces  the settings that the variant ignores when it has this one
 //	exclusive  giving both names is a fault; otherwise ours wins, unless it holds its default
+//	kept       their name is passed on too, for a program that asks whose settings it has
 //	warn       why it has no effect, said when it asks for anything
 func (s keywords) variants() map[string]keywords {
 	rules := map[string]keywords{}
@@ -66,6 +67,15 @@ func (r *resolver) translate(schema keywords, given map[string]any, prefix strin
 		}
 	}
 	return values
+}
+
+// keepNames adds to clean the given settings whose variants' names are kept.
+func (s keywords) keepNames(given, clean map[string]any) {
+	for name, rule := range s.variants() {
+		if rule["kept"] == true && isGiven(given[name]) {
+			clean[name] = clean[rule.text("to")]
+		}
+	}
 }
 
 // isGiven differs from isOn in that false is a choice.

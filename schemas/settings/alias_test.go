@@ -26,7 +26,7 @@ func TestOtherVariantsSettingsResolveLikeOurs(t *testing.T) {
 		{"MeltanoLabs", "target-postgres",
 			`{"default_target_schema": "melty", "load_method": "append-only", "batch_size_rows": 1, "validate_records": true,
 			  "sanitize_null_text_characters": "False", "dialect+driver": "postgresql+psycopg"}`,
-			`{"schema": "melty", "on_nul": "fail"}`},
+			`{"schema": "melty", "default_target_schema": "any", "on_nul": "fail"}`},
 		{"datamill", "target-postgres",
 			`{"postgres_host": "h", "postgres_port": 1, "postgres_username": "u", "postgres_password": "p", "postgres_database": "d", "postgres_schema": "s",
 			  "postgres_sslmode": "verify-ca", "postgres_sslcert": "~/.postgresql/postgresql.crt", "postgres_sslcrl": "~/.postgresql/root.crl", "invalid_records_detect": true}`,

@@ -30,6 +30,7 @@ type Resolved struct {
 func (s *Schema) Resolve(values map[string]any) (Resolved, error) {
 	var r resolver
 	clean := r.object(s.root, values, "")
+	s.root.keepNames(values, clean)
 	text, err := s.MarshalJSON()
 	if err != nil {
 		return r.Resolved, err

@@ -163,6 +163,11 @@ func (d *dialect) Describe(ctx context.Context, name evolve.Name) (*evolve.Exist
 	return existing, nil
 }
 
+func (d *dialect) HasTables(ctx context.Context) (has bool, err error) {
+	err = d.conn.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM information_schema.tables WHERE table_schema = "+literal(d.destination.ControlSchema)+")").Scan(&has)
+	return has, err
+}
+
 func (d *dialect) hasDatabase(ctx context.Context, name string) (exists bool, err error) {
 	err = d.conn.QueryRowContext(ctx, "SELECT count(*) > 0 FROM information_schema.schemata WHERE schema_name = "+literal(name)).Scan(&exists)
 	return exists, err

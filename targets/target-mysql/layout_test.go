@@ -44,7 +44,7 @@ func TestLayout(t *testing.T) {
 				Want:  suite.Want{"SELECT length(id), a FROM t ORDER BY 1": "1|x; 2|NULL; 5000|NULL", indexes: "by_a"},
 			},
 		}},
-		{Name: "an adopted key stops ignoring case", Steps: []suite.Step{{
+		{Name: "an adopted key stops ignoring case", Settings: suite.AdoptAll, Steps: []suite.Step{{
 			SQL:   "CREATE TABLE t (id varchar(9) PRIMARY KEY, a varchar(9)) ENGINE = MyISAM CHARACTER SET latin1; INSERT INTO t VALUES ('k', 'é')",
 			Input: suite.Closed(suite.Ours(1, "1 id text(9); 2 a text(9)"), suite.Row(`"id":"K","a":"😀"`)),
 			Want:  suite.Want{"SELECT id, a FROM t ORDER BY id": "K|😀; k|é", "SELECT engine FROM information_schema.tables WHERE table_schema = database() AND table_name = 't'": "InnoDB"},

@@ -107,7 +107,7 @@ func TestAdoptsOtherTargetsTables(t *testing.T) {
 			Input: under("s-A-b", suite.Theirs(`"id"`, `"id":{"type":"integer"},"`+long+`":{"type":"string"}`), suite.Row(`"id":1,"`+long+`":"x"`)),
 			Want:  suite.Want{"tables": "a_b", "SELECT mwmwmwmwmwmw2 FROM a_b": "x"},
 		}}},
-		{Name: "a flattened table with no key", Steps: []suite.Step{{
+		{Name: "a flattened table with no key", Settings: suite.Settings{"adopt_tables": map[string]bool{"public-t": true}}, Steps: []suite.Step{{
 			SQL:   "CREATE TABLE t (id numeric, doc__a varchar); INSERT INTO t VALUES (1, 'a')",
 			Input: under("t", suite.Theirs("", `"id":{"type":"integer"},"doc":{"type":"object"}`), suite.Row(`"id":2,"doc":{"a":"b"}`)), Stderr: "flattened",
 			Want: suite.Want{"SELECT id, doc__a, doc FROM t ORDER BY id": `1|a|NULL; 2|NULL|{"a": "b"}`},
@@ -117,6 +117,10 @@ func TestAdoptsOtherTargetsTables(t *testing.T) {
 
 func TestAdoptsNothingOnAGuess(t *testing.T) {
 	wise, more := suite.Theirs(`"id"`, wiseProperties), suite.Theirs(`"id"`, wiseProperties+`,"more":{"type":"string"}`)
+	idV, wiseSettings := suite.Theirs(`"id"`, `"id":{"type":"integer"},"v":{"type":"string"}`), suite.Settings{"default_target_schema": "public"}
+	plain := func(table, text string) string {
+		return fmt.Sprintf("CREATE TABLE %s (id numeric PRIMARY KEY, v %s); INSERT INTO %[1]s VALUES (1, 'a');", table, text)
+	}
 	decide := func(stream string, adopt bool) suite.Settings {
 		return suite.Settings{"adopt_tables": map[string]bool{stream: adopt}}
 	}
@@ -127,6 +131,17 @@ func TestAdoptsNothingOnAGuess(t *testing.T) {
 			{Settings: decide("public-a-t", false), Input: under("a-t", more), Want: suite.Want{"tables": "a-t t"}},
 			{Settings: decide("public-b-t", true), Input: under("b-t", more), Stderr: "lacked", Want: suite.Want{"tables": "a-t t", "columns t": "at doc id price username more"}},
 		}},
+		{Name: "a table with no _sdc_ column needs its maker's settings and types", Steps: []suite.Step{
+			{SQL: plain("t", "varchar") + plain("u", "text") + plain("v", "text"), Input: under("t", idV), Exit: 4, Stderr: "no Singer target"},
+			{Input: under("T", idV), Exit: 4, Stderr: "adopt_tables"},
+			{Settings: wiseSettings, Input: under("u", idV), Exit: 4, Stderr: "no Singer target"},
+			{Settings: wiseSettings, Input: under("T", idV, suite.Row(`"id":2`)), Want: suite.Want{live: "1; 2"}},
+			{Settings: suite.Settings{"add_record_metadata": false}, Input: under("v", idV, suite.Row(`"id":2`)), Want: suite.Want{"SELECT count(*) FROM v": "2"}},
+		}},
+		{Name: "that of a pipeline with its control tables in another schema", Steps: []suite.Step{
+			{Settings: suite.Settings{"schema": ""}, Input: under("t", wise, suite.Row(`"id":1`))},
+			{Input: under("t", wise, suite.Activate(2)), Exit: 4, Stderr: "belongs to the pipeline", Want: suite.Want{live: "1"}},
+		}},
 		{Name: "another stream's", Steps: []suite.Step{
 			{SQL: wiseTable, Input: under("T", wise)},
 			{Input: under("a-t", wise), Want: suite.Want{"tables": "a-t t"}},
@@ -134,7 +149,7 @@ func TestAdoptsNothingOnAGuess(t *testing.T) {
 		{Name: "another pipeline's", Steps: []suite.Step{
 			{SQL: wiseTable, Input: under("T", wise)},
 			{Settings: suite.Settings{"name": "other"}, Input: under("a-t", wise), Want: suite.Want{"tables": "a-t t"}},
-			{Settings: suite.Settings{"name": "other"}, Input: under("t", wise), Stderr: "belongs to the pipeline", Want: suite.Want{"tables": "a-t t"}},
+			{Settings: suite.Settings{"name": "other"}, Input: under("t", wise), Exit: 4, Stderr: "belongs to the pipeline", Want: suite.Want{"tables": "a-t t"}},
 		}},
 	})
 }
@@ -151,6 +166,10 @@ func TestOtherTargetsSettings(t *testing.T) {
 			{Settings: suite.Settings{"hard_delete_scope": "all"}, Input: under("t", meltano, suite.Delete(`"id":1`)), Want: suite.Want{all: "2"}},
 			{Settings: suite.Settings{"activate_version": false}, Input: under("t", meltano, suite.Activate(2)), Want: suite.Want{all: "2"}},
 			{Input: under("t", meltano, suite.Activate(2)), Want: suite.Want{all: "none"}},
+		}},
+		{Name: "MeltanoLabs' settings alone leave hard_delete its meaning", Settings: suite.Settings{"hard_delete": true, "add_record_metadata": true}, Steps: []suite.Step{
+			{SQL: wiseTable, Input: under("T", wise, suite.Delete(`"id":3`)), Want: suite.Want{all: "1; 2"}},
+			{Input: under("u", wise, suite.Row(`"id":1`), suite.State(1), suite.Delete(`"id":1`)), Want: suite.Want{"SELECT id FROM u": "none"}},
 		}},
 		{Name: "mapping, readers and stamps of a new table", Steps: []suite.Step{{
 			Settings: suite.Settings{

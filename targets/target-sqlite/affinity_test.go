@@ -9,7 +9,7 @@ import (
 func TestAnAdoptedColumnTurnsNoTextIntoANumber(t *testing.T) {
 	const declared = "SELECT type FROM pragma_table_info('t') WHERE name IN ('j', 'd') ORDER BY cid"
 	schema := suite.Theirs(`"id"`, `"id":{"type":"integer"},"j":{},"d":{"type":"string"}`)
-	suite.RunScenarios(t, destination, []suite.Scenario{{Name: "it becomes TEXT once it would", Steps: []suite.Step{{
+	suite.RunScenarios(t, destination, []suite.Scenario{{Name: "it becomes TEXT once it would", Settings: suite.AdoptAll, Steps: []suite.Step{{
 		SQL:   "CREATE TABLE t (id INTEGER PRIMARY KEY, j JSON, d DATETIME); CREATE INDEX by_d ON t (d); INSERT INTO t VALUES (0, 0.30000000000000004, NULL)",
 		Input: []string{schema, suite.Row(`"id":1,"j":5,"d":"2026-01-31"`)},
 		Want:  suite.Want{declared: "JSON; DATETIME"},

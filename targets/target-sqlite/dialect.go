@@ -48,6 +48,11 @@ func (dialect) Refusal(err error) string {
 	return ""
 }
 
+func (d dialect) HasTables(ctx context.Context) (has bool, err error) {
+	err = d.conn.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM sqlite_schema)").Scan(&has)
+	return has, err
+}
+
 func (d dialect) Describe(ctx context.Context, name evolve.Name) (*evolve.Existing, error) {
 	existing := new(evolve.Existing)
 	err := d.conn.QueryRowContext(ctx, "SELECT type = 'table' FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND type <> 'trigger'", name.Table).Scan(&existing.IsTable)

@@ -33,7 +33,7 @@ func TestSQLite(t *testing.T) {
 				"SELECT f FROM t WHERE id > 1 ORDER BY id":             "NaN; -Inf",
 			},
 		}}},
-		{Name: "a change of type keeps the table's own definition and triggers", Steps: []suite.Step{{
+		{Name: "a change of type keeps the table's own definition and triggers", Settings: suite.AdoptAll, Steps: []suite.Step{{
 			SQL: `CREATE TABLE t (id INTEGER PRIMARY KEY, [a] decimal(10, 2), twice AS (id * 2)); INSERT INTO t VALUES (1, 0.1);
 				CREATE TABLE seen (id); CREATE TRIGGER watch AFTER INSERT ON t BEGIN INSERT INTO seen VALUES (new.id); END`,
 			Input: []string{suite.Theirs(`"id"`, `"id":{"type":"integer"},"a":{"type":"number"}`), suite.Row(`"id":2,"a":0.12345678901234567890123`)},

@@ -1,6 +1,7 @@
 package evolve
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,41 @@ import (
 	"segue/protocol"
 	"segue/schemas"
 )
+
+// Adoption says which tables that others made may be taken over.
+type Adoption struct {
+	// Variants is set where MeltanoLabs' and PipelineWise's targets may have made tables.
+	Variants bool
+	// Unmarked is the maker, if any, whose settings these are, and who would leave no _sdc_ column under them.
+	Unmarked Maker
+	// Decided is the adopt_tables setting: the user's word, by stream or for "*".
+	Decided map[string]bool
+	// Pipeline is this one, and Claims returns the tables of all the others.
+	Pipeline Pipeline
+	Claims   func(fresh bool) (Claims, error)
+	// HasRows looks into a table of the destination.
+	HasRows func(Name) (bool, error)
+}
+
+// decision returns the user's word on a stream's table, if there is one.
+func (a Adoption) decision(stream string) (adopt, decided bool) {
+	if adopt, decided = a.Decided[stream]; !decided {
+		adopt, decided = a.Decided["*"]
+	}
+	return adopt, decided
+}
+
+func (a Adoption) allows(stream string) bool {
+	adopt, _ := a.decision(stream)
+	return adopt
+}
+
+func (a Adoption) forbids(stream string) bool {
+	adopt, decided := a.decision(stream)
+	return decided && !adopt
+}
+
+func adoptSetting(stream string) string { return fmt.Sprintf("adopt_tables: {%q: true}", stream) }
 
 // adopt takes over a table made by someone else, with its names and, where they can serve, its types.
 func (d *draft) adopt(existing *Existing) {
@@ -35,7 +71,7 @@ func (d *draft) adopt(existing *Existing) {
 			d.run(AddColumn{Table: t.Name, Column: column})
 		}
 	}
-	t.Key, t.Inherited = existing.Key, &Inherited{}
+	t.Key, t.Inherited = existing.Key, &Inherited{Maker: cmp.Or(d.makerOf(existing), OtherMaker)}
 	d.evolveColumns(existing)
 	d.noteUnclaimed(existing)
 	// A tap that continues another's bookmark sends no copy unless it is asked to.
@@ -45,18 +81,19 @@ func (d *draft) adopt(existing *Existing) {
 
 func (d *draft) refuseAdoption(existing *Existing) {
 	t := d.Table
-	switch wanted, decided := d.Adoption.Decided[t.Stream]; {
+	refuse := func(reason string) {
+		d.fail(protocol.Errorf(protocol.ExitDecision, "%w", NotOwned(t.Name.String()+" exists in the destination, and "+reason)).
+			WithRemedy("Rename it, or load into another schema."))
+	}
+	switch claims := d.claimsOn(t.Name, existing); {
 	case !existing.IsTable:
-		d.fail(protocol.Errorf(protocol.ExitDecision, "%s exists in the destination, and is not a table", t.Name).
-			WithRemedy("Rename it, or load into another schema."))
-	case wanted:
-	case decided:
-		d.fail(protocol.Errorf(protocol.ExitDecision, "%s exists in the destination, and adopt_tables forbids taking it over", t.Name).
-			WithRemedy("Rename it, or load into another schema."))
-	case d.owner(t.Name) != "":
-		// A pipeline that was renamed, or a sync with other tables, looks the same as a second writer.
-		d.Warnings = append(d.Warnings, fmt.Sprintf("%s belongs to the pipeline %q too; if that one still runs, each retires the other's rows, so load into another schema",
-			t.Name, d.owner(t.Name)))
+		refuse("is not a table")
+	case d.Adoption.forbids(t.Stream):
+		refuse("adopt_tables forbids taking it over")
+	case len(claims) > 0 && !existing.WasReplaced():
+		d.refuseClaims(t.Name, claims)
+	case !d.Adoption.allows(t.Stream):
+		d.refuseUsersTable(existing)
 	}
 }
 
@@ -177,6 +214,8 @@ type Inherited struct {
 	// Version is the first that another maker's tap activated, or 0. Such a tap repeats the version
 	// of a bookmark that it continues, so those rows are taken to be of this one.
 	Version int64 `json:"version,omitempty"`
+	// Maker is empty in the records of format 1's first release, where the table's columns tell.
+	Maker Maker `json:"maker,omitempty"`
 }
 
 // Inherit plans what another maker's ACTIVATE_VERSION means for rows with no version, and reports whether they stay.
@@ -187,7 +226,7 @@ func Inherit(t *Table, version int64) (plan Plan, spared bool) {
 	}
 	if t.Inherited.Version == 0 {
 		plan.Table = t.clone()
-		plan.Table.Inherited = &Inherited{version}
+		plan.Table.Inherited = &Inherited{version, t.Inherited.Maker}
 	}
 	return plan, version <= plan.Table.Inherited.Version
 }

@@ -48,6 +48,7 @@ func FuzzNames(f *testing.F) {
 	f.Add("_Segue_tables", "a\x00b,a_b,"+strings.Repeat("é", 40)+","+strings.Repeat("é", 41))
 	f.Add("a-b-c.D-"+strings.Repeat("x", 70), strings.Repeat("long_name_", 7))
 	naming := Naming{MaxBytes: 63, IgnoresCase: true, ReservedColumns: []string{"rowid"}, Schema: "public", KeepsSchemas: true}
+	adoption := Adoption{Variants: true, Claims: func(bool) (Claims, error) { return Claims{}, nil }}
 	f.Fuzz(func(t *testing.T, stream, columns string) {
 		if stream == "" || !utf8.ValidString(stream+" "+columns) || len(columns) > 1000 {
 			return
@@ -57,7 +58,7 @@ func FuzzNames(f *testing.F) {
 			shape.Columns = append(shape.Columns, schemas.Column{Name: name, Type: schemas.Type{Kind: schemas.Text}})
 		}
 		catalog := map[Name]*Existing{}
-		p := Planner{Naming: naming, Types: sameTypes{}, Adoption: Adoption{Variants: true}, Describe: func(name Name) (*Existing, error) { return catalog[name], nil }}
+		p := Planner{Naming: naming, Types: sameTypes{}, Adoption: adoption, Describe: func(name Name) (*Existing, error) { return catalog[name], nil }}
 		plan, err := p.Plan(nil, shape)
 		if err != nil {
 			t.Fatal(err)

@@ -11,6 +11,8 @@ func (d *draft) establish() {
 	t := d.Table
 	t.Stream = d.shape.Stream
 	t.Source, _ = d.shape.origin()
+	// A table of the destination's own schema may be a copy, so to load it under another name would copy the copies.
+	d.refuseSource(d.plainName(t.Source))
 	d.shape = d.withoutMuted(t)
 	if d.stages() && d.isTableHeld(t.Source) {
 		wanted := d.plainName(t.Source)
@@ -18,7 +20,10 @@ func (d *draft) establish() {
 		d.note(Change{Table: wanted.String(), Change: "replace_table", From: t.Name.String(), To: wanted.String(), Risk: Red, Action: nameWaits})
 	} else {
 		d.displace(t.Source)
-		t.Name = d.tableName(t.Source)
+		if t.Name == (Name{}) {
+			d.moveNamesake(t.Source)
+			t.Name = d.tableName(t.Source)
+		}
 	}
 	d.refuseSource(t.Name)
 	d.findVariant()
@@ -95,19 +100,19 @@ func (d *draft) refuseSource(name Name) {
 	}
 	if source := (Name{i.Schema, i.Table}); d.Naming.same(name, source) || name.Schema == "" && d.Naming.same(name, Name{Table: i.Table}) {
 		d.fail(protocol.Errorf(protocol.ExitUsage, "the destination of %s is the source table itself", source).
-			WithRemedy("Load into another database, or set the target's schema."))
+			WithRemedy("Load into another database or set the target's schema. If that table is a copy, put it in exclude_tables."))
 	}
 }
 
 func (d *draft) isLost() bool {
-	return slices.ContainsFunc(d.Table.Names(), func(name Name) bool { return d.describe(name) == nil })
+	return slices.ContainsFunc(d.Table.Names(), d.isGone)
 }
 
 // replaceLost makes again a table that someone dropped.
 func (d *draft) replaceLost() {
 	t := d.Table
 	d.Lost = true
-	if existing := d.describe(t.Name); existing != nil {
+	if existing := d.describe(t.Name); !d.isGone(t.Name) {
 		if t.Rebuild.Staged && d.shape.Identity == nil {
 			d.cancelRebuild("started again, because the incoming table was dropped")
 		} else {
@@ -123,7 +128,10 @@ func (d *draft) replaceLost() {
 	if t.Rebuild != nil && d.describe(t.Rebuild.Name) != nil {
 		d.run(DropTable{t.Rebuild.Name})
 	}
-	d.Table = &Table{Number: t.Number, Retained: t.Retained, RequestedIn: t.RequestedIn, Formers: t.Formers, Window: t.Window}
+	d.Table = &Table{Number: t.Number, Retained: t.Retained, RequestedIn: t.RequestedIn, Formers: t.Formers, Window: t.Window, TakenFrom: t.TakenFrom}
+	if source, _ := d.shape.origin(); source == t.Source && !t.Aside && !t.Waits && t.Name.Schema == d.plainName(source).Schema {
+		d.Table.Name = t.Name // the one that queries know, whatever a new table would be called
+	}
 	d.establish()
 }
 
@@ -146,7 +154,7 @@ func (d *draft) dropTable() {
 	}
 	d.note(Change{Change: "drop_table", Risk: Orange, Action: "dropped"})
 	for _, name := range t.alike() {
-		if d.describe(name) != nil {
+		if !d.isGone(name) {
 			d.run(DropTable{name})
 		}
 	}

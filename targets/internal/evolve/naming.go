@@ -127,11 +127,6 @@ func (d *draft) holder(name Name) *Table {
 	return nil
 }
 
-// tableName chooses the physical name of a source table.
-func (d *draft) tableName(source Name) Name {
-	return d.Naming.table(source, func(name Name) bool { return d.holder(name) != nil })
-}
-
 // plainName is the name that a source table gets if no other has it.
 func (d *draft) plainName(source Name) Name { return d.Naming.plainTable(source) }
 

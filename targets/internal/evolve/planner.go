@@ -42,6 +42,8 @@ type Planner struct {
 	Stamps []Stamp
 	// Readers, if set, returns the roles that may read a new table of a schema.
 	Readers func(schema string) []string
+	// IsNew reports whether this run made the table.
+	IsNew func(*Table) bool
 	// Describe looks a name up in the destination's catalog; nil means that it is free.
 	Describe func(Name) (*Existing, error)
 }
@@ -62,7 +64,7 @@ type draft struct {
 // Plan brings the destination to a shape. known are the pipeline's tables; none is modified.
 func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 	d := &draft{Planner: p, known: known, shape: shape}
-	stored := d.find()
+	stored := d.findOwn()
 	if stored != nil {
 		d.Table = stored.clone()
 		d.shape = shape.withoutRetired(stored)
@@ -94,6 +96,12 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 		d.followForeignKeys()
 		d.stamp()
 		d.noteApplied(stored)
+	}
+	if d.Displaced != nil {
+		d.refuseStranger(d.Displaced)
+	}
+	if d.Table != nil && (stored == nil || stored.Name != d.Table.Name || d.Lost) {
+		d.release(d.Table)
 	}
 	return d.finish(stored)
 }
@@ -139,6 +147,7 @@ func (d *draft) stamp() {
 		t.Named = identity.Named
 	}
 	_, t.ID = d.shape.origin()
+	t.Owner = d.shape.owner()
 	t.Epoch, t.Shape, t.ForeignKeys = identity.Epoch, identity.Shape, identity.ForeignKeys
 }
 

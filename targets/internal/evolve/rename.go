@@ -91,7 +91,7 @@ func (d *draft) displace(source Name) {
 
 func (d *draft) moveAside(name *Name) {
 	from := *name
-	if *name = d.spareName(from, "_old"); d.describe(from) != nil {
+	if *name = d.spareName(from, "_old"); !d.isGone(from) {
 		d.run(RenameTable{from, *name})
 		d.note(Change{Table: from.String(), Change: "replace_table", From: from.String(), To: name.String(), Risk: Orange, Action: movedAside})
 	}

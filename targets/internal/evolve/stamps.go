@@ -25,9 +25,6 @@ var (
 	MeltanoStamps = append(slices.Clip(WiseStamps), receivedAt, Stamp{"_sdc_sequence", Version.Type}, Stamp{RunStartedAt, Version.Type})
 )
 
-// HasMeltanoStamps reports whether the table has the bookkeeping of MeltanoLabs' target.
-func (t *Table) HasMeltanoStamps() bool { return t.hasStamp(receivedAt.Name) }
-
 func (t *Table) hasStamp(name string) bool {
 	return slices.ContainsFunc(t.Stamps, func(s Stamp) bool { return s.Name == name })
 }

@@ -154,9 +154,11 @@ type Plan struct {
 	// Displaced is another table, afterwards, that had to give up its name.
 	Displaced *Table
 	// Forget is the number of a table that is no longer to be remembered, or 0.
-	Forget  int64
-	Steps   []Step
-	Changes []Change
+	Forget int64
+	// Released are the claims that other pipelines had on the table.
+	Released []Release
+	Steps    []Step
+	Changes  []Change
 	// Warnings are for the log.
 	Warnings []string
 	// Created is set when the table is made, empty.

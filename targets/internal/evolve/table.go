@@ -40,6 +40,9 @@ type Table struct {
 	Named  int64  `json:"named,omitempty"`
 	Source Name   `json:"source"`
 	Name   Name   `json:"name"`
+	// Owner is never modified by a plan, only replaced. TakenFrom are the pipelines that had the table before this one.
+	Owner     *Owner     `json:"owner,omitempty"`
+	TakenFrom []Pipeline `json:"taken_from,omitempty"`
 	// Columns and Key describe the table being written: the incoming one during a rebuild.
 	Columns     []Column             `json:"columns"`
 	Key         []string             `json:"key,omitempty"`

@@ -11,16 +11,6 @@ import (
 	"segue/protocol"
 )
 
-// Adoption says which tables that others made may be taken over.
-type Adoption struct {
-	// Variants is set where MeltanoLabs' and PipelineWise's targets may have made tables.
-	Variants bool
-	// Decided is the adopt_tables setting: the user's word, by stream.
-	Decided map[string]bool
-	// Owner returns the other pipeline that has a table, or nothing. It may be nil.
-	Owner func(Name) (string, error)
-}
-
 // schemaFor returns the schema that schema_mapping gives a source's table, or nothing.
 // PipelineWise reads a stream of three parts as database-schema-table.
 func (n Naming) schemaFor(source Name) string {
@@ -123,8 +113,9 @@ func (d *draft) likeness(existing *Existing) (alike, same bool) {
 // Those names drop parts of the stream's, so the name alone proves nothing.
 func (d *draft) findVariant() {
 	t, identity := d.Table, d.shape.identity()
-	wanted, decided := d.Adoption.Decided[t.Stream]
-	if !d.Adoption.Variants || decided && !wanted || t.Waits || d.occupant(t.Name) != nil {
+	// Only the stream's own entry speaks for a table that is unlike it.
+	wanted := d.Adoption.Decided[t.Stream]
+	if !d.Adoption.Variants || d.Adoption.forbids(t.Stream) || t.Waits || d.occupant(t.Name) != nil {
 		return
 	}
 	var doubted []Name
@@ -135,10 +126,12 @@ func (d *draft) findVariant() {
 			continue
 		}
 		stamped := existing.column(batchedAt.Name) != nil
-		isSegues := !stamped && existing.column(Version.Name) != nil || d.owner(name) != ""
+		isSegues := !stamped && existing.column(Version.Name) != nil || len(d.claimsOn(name, existing)) > 0
 		switch alike, same := d.likeness(existing); {
 		case !wanted && (isSegues || !alike):
-		case wanted, same, stamped && name.Table == wiseSpelling(t.Source.Table):
+		case !d.Adoption.allows(t.Stream) && d.makerOf(existing) == "" && d.hasRows(name):
+			doubted = append(doubted, name)
+		case d.Adoption.allows(t.Stream), same, stamped && name.Table == wiseSpelling(t.Source.Table):
 			t.Name = name
 			return
 		default:
@@ -146,20 +139,8 @@ func (d *draft) findVariant() {
 		}
 	}
 	if doubted != nil {
-		d.fail(protocol.Errorf(protocol.ExitDecision, "another target may have loaded %s into %s, but their columns differ", t.Stream, doubted[0]).
-			WithRemedy("Nothing was changed. To go on in that table, set %s. With false, %s is made instead.", decision(t.Stream), t.Name))
+		doubt := fmt.Sprintf("another target may have loaded %s into %s, but that table does not show it for certain", t.Stream, doubted[0])
+		d.fail(protocol.Errorf(protocol.ExitDecision, "%w", NotOwned(doubt)).
+			WithRemedy("Nothing was changed. To go on in that table, set %s. With false, %s is made instead.", adoptSetting(t.Stream), t.Name))
 	}
-}
-
-func decision(stream string) string { return fmt.Sprintf("adopt_tables: {%q: true}", stream) }
-
-func (d *draft) owner(name Name) string {
-	if d.Adoption.Owner == nil {
-		return ""
-	}
-	owner, err := d.Adoption.Owner(name)
-	if err != nil {
-		d.fail(err)
-	}
-	return owner
 }

@@ -169,7 +169,7 @@ func (c *control) lostTables(ctx context.Context, tables []*evolve.Table, parked
 			if err != nil {
 				return nil, err
 			}
-			isLost = isLost || existing == nil
+			isLost = isLost || existing == nil || existing.WasReplaced()
 		}
 		if isLost {
 			lost = append(lost, table)

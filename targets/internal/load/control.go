@@ -210,13 +210,16 @@ func (c *control) checkpoint(ctx context.Context) (run int64, state []byte, err 
 // beginRun fences out every earlier run. The caller holds the lock and a transaction.
 func (c *control) beginRun(ctx context.Context) error {
 	changed, err := c.exec(ctx, pipelinesTable, "UPDATE @ SET run = run + 1 WHERE pipeline = ?", c.pipeline)
-	if err != nil || changed > 0 {
+	if err != nil {
 		return err
+	}
+	if changed > 0 {
+		return c.recordOwners(ctx)
 	}
 	return c.insert(ctx, pipelinesTable, c.pipeline, 1, nil, nil)
 }
 
-var errFenced = protocol.Errorf(protocol.ExitLocked, "a later run of this pipeline has begun").
+var errFenced = protocol.Errorf(protocol.ExitLocked, "a later run of this pipeline has begun, or another pipeline has taken over one of its tables").
 	WithRemedy("This run wrote nothing after that. Leave the pipeline to the later one.")
 
 // saveState stores state, which may be nil, provided that run is still the latest.

@@ -98,6 +98,8 @@ type Dialect interface {
 	Placeholder(n int) string
 	// Describe returns nil if nothing has the name.
 	Describe(ctx context.Context, name evolve.Name) (*evolve.Existing, error)
+	// HasTables reports whether there is any table or view where the pipeline could load.
+	HasTables(ctx context.Context) (bool, error)
 	// Statements is called just before a step runs, so it sees what earlier steps did.
 	Statements(ctx context.Context, step evolve.Step) ([]Statement, error)
 	// Refusal explains an error that no retry would mend, and is empty for any other.

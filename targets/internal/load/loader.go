@@ -119,16 +119,12 @@ func (l *loader) prepare(ctx context.Context, input io.Reader) (err error) {
 	if l.rehearsal != nil {
 		describe = l.rehearsal.describe
 	}
-	l.planner = evolve.Planner{
-		SwapsLater: l.commitsDDL(), DefersKeys: l.DefersKeys,
-		Policy: l.settings.SchemaChanges, Drop: l.settings.OnDrop == "drop", Naming: l.Naming, Types: l.Types, Server: l.Server,
-		Describe: func(name evolve.Name) (*evolve.Existing, error) { return describe(ctx, name) },
-		Declared: l.settings.Migrations, Stamps: l.settings.stamps(), Readers: l.settings.readers,
-		Adoption: evolve.Adoption{Variants: l.HasVariants, Decided: l.settings.AdoptTables, Owner: l.owners(ctx)},
-		Calendar: evolve.Calendar{
-			Days: l.settings.WindowDays, Now: supervision.Now,
-			LastID: func() (int64, error) { return l.lastWindow(ctx, l.tables) },
-		},
+	l.planner = l.control.planner(ctx, l.settings, describe)
+	l.planner.SwapsLater = l.commitsDDL()
+	l.planner.Calendar.LastID = func() (int64, error) { return l.lastWindow(ctx, l.tables) }
+	l.planner.IsNew = func(table *evolve.Table) bool {
+		_, isNew := l.lowest[table.Number]
+		return isNew
 	}
 	l.lowest, l.announced = map[int64]int64{}, map[int64]bool{}
 	l.folder, l.started = folder{seed: maphash.MakeSeed()}, time.Now()

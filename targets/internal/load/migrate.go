@@ -47,13 +47,19 @@ func (l *loader) reshape(ctx context.Context, s *stream) error {
 
 // outcome is what the control tables record of a plan.
 type outcome struct {
-	Tables  map[int64]*evolve.Table `json:"tables"`
-	Forget  int64                   `json:"forget,omitempty"`
-	Changes []evolve.Change         `json:"changes"`
-	Closed  *closedWindow           `json:"closed,omitempty"`
+	Tables   map[int64]*evolve.Table `json:"tables"`
+	Forget   int64                   `json:"forget,omitempty"`
+	Released []evolve.Release        `json:"released,omitempty"`
+	Changes  []evolve.Change         `json:"changes"`
+	Closed   *closedWindow           `json:"closed,omitempty"`
 }
 
 func (c *control) record(ctx context.Context, o outcome) error {
+	for _, release := range o.Released {
+		if err := c.release(ctx, release); err != nil {
+			return err
+		}
+	}
 	for number, table := range o.Tables {
 		table.Number = number
 		if err := c.saveTable(ctx, table); err != nil {
@@ -79,7 +85,7 @@ func (l *loader) enact(ctx context.Context, s *stream, plan evolve.Plan) error {
 	if err != nil {
 		return err
 	}
-	o := outcome{Tables: map[int64]*evolve.Table{}, Forget: plan.Forget, Changes: plan.Changes, Closed: closed}
+	o := outcome{Tables: map[int64]*evolve.Table{}, Forget: plan.Forget, Released: plan.Released, Changes: plan.Changes, Closed: closed}
 	var names []evolve.Name
 	for _, table := range []*evolve.Table{plan.Displaced, plan.Table} {
 		if table == nil || reflect.DeepEqual(table, l.table(table.Number)) {

@@ -44,6 +44,7 @@ func Program(name, usage string, open Opener) command.Program {
 			{Name: "tables", Usage: "print each table's status and outline as JSON", Run: connected(open, reading, printTables)},
 			{Name: "status", Usage: "print the stored state, and when it was committed, as JSON", Run: connected(open, reading, printLastCommit)},
 			checkCommand(open),
+			vetCommand(open),
 			migrationCommands(open),
 			compareCommand(open),
 			backfillCommand(open),
@@ -126,7 +127,7 @@ func loadInput(ctx context.Context, c call) error {
 	defer input.Close()
 	l := &loader{control: c.control, settings: c.settings, log: c.Log, emit: c.Emit, out: c.Stdout}
 	if c.Bool("dry-run") {
-		l.rehearsal = &rehearsal{dialect: l.Dialect, out: c.Stdout, imagined: map[evolve.Name]*evolve.Existing{}}
+		l.rehearsal = newRehearsal(l.Dialect, c.Stdout)
 		return l.load(ctx, input)
 	}
 	if err := l.recoverJournal(ctx); err != nil {
@@ -176,6 +177,14 @@ func begin(ctx context.Context, c call) error {
 		}
 		for _, left := range abandoned(tables, parked, begun.State, true) {
 			begun.Requests = append(begun.Requests, supervision.Request{Stream: left.stream, Reason: "the destination is rebuilding " + left.table.String()})
+		}
+		// The copy's SCHEMA is refused, which parks the table, unless the user wants it back.
+		taken, err := c.control.takenTables(ctx, begun.State, tables, parked)
+		if err != nil {
+			return err
+		}
+		for _, claim := range taken {
+			begun.Requests = append(begun.Requests, supervision.Request{Stream: claim.Table.Stream, Reason: "another pipeline has taken over " + claim.Table.Name.String()})
 		}
 		queue, err := c.control.tidyBackfills(ctx, begun.State)
 		begun.Requests = append(begun.Requests, queue.waiting...)

@@ -16,6 +16,10 @@ type rehearsal struct {
 	imagined map[evolve.Name]*evolve.Existing
 }
 
+func newRehearsal(dialect Dialect, out io.Writer) *rehearsal {
+	return &rehearsal{dialect: dialect, out: out, imagined: map[evolve.Name]*evolve.Existing{}}
+}
+
 func (r *rehearsal) describe(ctx context.Context, name evolve.Name) (*evolve.Existing, error) {
 	if existing, ok := r.imagined[name]; ok {
 		return existing, nil
@@ -23,12 +27,11 @@ func (r *rehearsal) describe(ctx context.Context, name evolve.Name) (*evolve.Exi
 	return r.dialect.Describe(ctx, name)
 }
 
-func (r *rehearsal) print(ctx context.Context, steps []evolve.Step) error {
+// imagine notes what steps would do to the catalog.
+func (r *rehearsal) imagine(steps ...evolve.Step) {
 	table := &evolve.Existing{IsTable: true}
 	for _, step := range steps {
 		switch step := step.(type) {
-		case evolve.CheckKey:
-			continue
 		case evolve.CreateTable:
 			r.imagined[step.Table] = table
 		case evolve.AddColumn:
@@ -42,6 +45,15 @@ func (r *rehearsal) print(ctx context.Context, steps []evolve.Step) error {
 		case evolve.SwapTable:
 			r.imagined[step.Incoming], r.imagined[step.Table], r.imagined[step.Backup] = nil, table, table
 		}
+	}
+}
+
+func (r *rehearsal) print(ctx context.Context, steps []evolve.Step) error {
+	for _, step := range steps {
+		if _, isCheck := step.(evolve.CheckKey); isCheck {
+			continue
+		}
+		r.imagine(step)
 		statements, err := r.dialect.Statements(ctx, step)
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ func printTables(ctx context.Context, c call) error {
 	parentsBefore, parentsAfter := bySource(before, after), bySource(after, before)
 	statuses := []supervision.TableStatus{}
 	for i, t := range tables {
-		status := supervision.TableStatus{Stream: t.Stream, Status: statusOf(t), Before: before[i].Outline(parentsBefore), After: after[i].Outline(parentsAfter)}
+		status := supervision.TableStatus{Stream: t.Stream, Table: t.Name.String(), Status: statusOf(t), Before: before[i].Outline(parentsBefore), After: after[i].Outline(parentsAfter)}
 		if status.Rows, err = c.control.countLive(ctx, t.Name); err != nil {
 			return err
 		}

@@ -2,9 +2,6 @@ package load
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"segue/targets/internal/evolve"
@@ -19,6 +16,9 @@ type Variants struct {
 	Readers            []string `json:"default_target_schema_select_permissions"`
 	AddMetadataColumns bool     `json:"add_metadata_columns"`
 	HardDeleteScope    string   `json:"hard_delete_scope"`
+
+	// DefaultTargetSchema has already been taken as Settings.Schema. It only shows whose settings these are.
+	DefaultTargetSchema string `json:"default_target_schema"`
 
 	// Only MeltanoLabs' target has these.
 	AddRecordMetadata *bool `json:"add_record_metadata"`
@@ -47,8 +47,16 @@ func (v Variants) readers(schema string) (readers []string) {
 	return slices.Compact(slices.Sorted(slices.Values(readers)))
 }
 
-func (v Variants) areMeltanos() bool {
-	return v.AddRecordMetadata != nil || v.ActivateVersion != nil
+// unmarkedMaker returns the maker whose target takes these settings, and under them gives its tables no _sdc_ column.
+func (v Variants) unmarkedMaker() evolve.Maker {
+	switch {
+	case v.AddRecordMetadata != nil && !*v.AddRecordMetadata:
+		return evolve.MeltanoLabs
+	case v.AddRecordMetadata == nil && !v.AddMetadataColumns && (v.DefaultTargetSchema != "" || len(v.SchemaMapping) > 0):
+		return evolve.PipelineWise
+	default:
+		return ""
+	}
 }
 
 func (v Variants) stamps() []evolve.Stamp {
@@ -63,12 +71,12 @@ func (v Variants) stamps() []evolve.Stamp {
 }
 
 // removesDeleted reports whether a delete removes its row. MeltanoLabs' hard_delete
-// is only about ACTIVATE_VERSION, and its users expect to keep such rows.
+// is only about ACTIVATE_VERSION, and the readers of a table that it made expect to keep such rows.
 func (s Settings) removesDeleted(table *evolve.Table) bool {
 	if s.HardDeleteScope != "" {
 		return s.HardDelete && s.HardDeleteScope == "all"
 	}
-	return s.HardDelete && (s.DeleteMarker != "" || !s.areMeltanos() && !table.HasMeltanoStamps())
+	return s.HardDelete && (s.DeleteMarker != "" || !table.IsFromMeltanoLabs())
 }
 
 // foreignVersion takes another maker's ACTIVATE_VERSION. It reports whether that retires rows, and whether those with no version stay.
@@ -81,30 +89,4 @@ func (l *loader) foreignVersion(ctx context.Context, s *stream, table *evolve.Ta
 		err = l.apply(ctx, s, plan)
 	}
 	return true, spared, err
-}
-
-// owners returns a lookup of the other pipeline that has a table. It reads the control tables at its first call.
-func (c *control) owners(ctx context.Context) func(evolve.Name) (string, error) {
-	var owners map[evolve.Name]string
-	return func(name evolve.Name) (string, error) {
-		if owners != nil {
-			return owners[name], nil
-		}
-		owners = map[evolve.Name]string{}
-		err := c.query(ctx, tablesTable, "SELECT pipeline, definition FROM @ WHERE pipeline <> ?", func(rows *sql.Rows) error {
-			var pipeline, definition string
-			var table evolve.Table
-			if err := rows.Scan(&pipeline, &definition); err != nil {
-				return err
-			}
-			if err := json.Unmarshal([]byte(definition), &table); err != nil {
-				return fmt.Errorf("a table of the pipeline %q: %w", pipeline, err)
-			}
-			for _, name := range slices.Concat(table.Names(), table.Served(), table.Retained) {
-				owners[name] = pipeline
-			}
-			return nil
-		})
-		return owners[name], err
-	}
 }

@@ -236,12 +236,12 @@ func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
 	return l.retireServed(ctx, table, version, older, truncated, spare)
 }
 
-// tableOfStream serves the taps that send ACTIVATE_VERSION before SCHEMA.
+// tableOfStream serves other makers' taps that send ACTIVATE_VERSION before SCHEMA. It finds no table that Segue's tap fills.
 func (l *loader) tableOfStream(name string) (*evolve.Table, error) {
 	for _, table := range l.tables {
-		if table.Stream == name && !table.Aside {
+		if table.Stream == name && !table.Aside && table.Epoch == "" {
 			existing, err := l.planner.Describe(table.Written())
-			if existing == nil {
+			if existing == nil || existing.WasReplaced() {
 				return nil, err
 			}
 			return table, nil

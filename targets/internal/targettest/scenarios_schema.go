@@ -138,7 +138,7 @@ var tableScenarios = []Scenario{
 	}},
 	{Name: "one name in two schemas", Steps: []Step{
 		twoRows,
-		{Input: Closed(Shape{ID: "200", Schema: "other", Columns: idA}.Line()), Want: Want{"tables": "t t_fead75ec"}},
+		{Input: Closed(Shape{ID: "200", Schema: "other", Columns: idA}.Line()), Want: Want{"tables": "other_t t"}},
 	}},
 	{Name: "an existing table is adopted", Steps: []Step{{
 		SQL:   "CREATE TABLE t (id integer PRIMARY KEY, a integer, name varchar, mine text, _sdc_deleted_at varchar); INSERT INTO t VALUES (1, 5, 'n', 'm', NULL), (3, 6, 'o', 'm', NULL)",

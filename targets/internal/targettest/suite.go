@@ -62,7 +62,7 @@ type Want map[string]string
 
 // Run runs the whole suite.
 func Run(t *testing.T, d Destination) {
-	RunScenarios(t, d, slices.Concat(rowScenarios, inputScenarios, valueScenarios, columnScenarios, tableScenarios, adoptionScenarios, rebuildScenarios, replayScenarios))
+	RunScenarios(t, d, slices.Concat(rowScenarios, inputScenarios, valueScenarios, columnScenarios, tableScenarios, adoptionScenarios, ownershipScenarios, rebuildScenarios, replayScenarios))
 	RunScenarios(t, d, []Scenario{oddityScenario(), ambiguityScenario})
 	t.Run("staged", func(t *testing.T) { runStaged(t, d) })
 	for name, test := range map[string]func(*testing.T, *Target){
