@@ -62,8 +62,10 @@ type Event struct {
 	// Failure is the last event of a program that fails. Message says what happened.
 	Failure *Failure `json:"failure,omitempty"`
 	// SlotCreated names what a tap made on the source that teardown removes.
-	SlotCreated string   `json:"slot_created,omitempty"`
-	Refused     *Refusal `json:"refused,omitempty"`
+	SlotCreated string `json:"slot_created,omitempty"`
+	// PublicationCreated comes with SlotCreated, unless the publication was there before the run.
+	PublicationCreated bool     `json:"publication_created,omitempty"`
+	Refused            *Refusal `json:"refused,omitempty"`
 	// Parked comes from a target as it starts and after each commit that changes it, and lists them all.
 	Parked []Parked `json:"parked,omitempty"`
 	// Finished is set by a tap that has closed its stdout. A wrapper script may still hold it open.

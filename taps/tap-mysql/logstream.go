@@ -45,13 +45,18 @@ type eventStream struct {
 	closed chan struct{}
 }
 
-// serverID is the id under which the pipeline reads. Two readers with one id cut each other off.
+// serverID is the id under which the pipeline reads. Two readers with one id cut each other off,
+// so pipelines that share a name are told apart by their lineage.
 func (s *source) serverID() uint32 {
 	var own struct {
 		ServerID uint32 `json:"server_id"`
 	}
 	_ = json.Unmarshal(s.options.Raw, &own) // The settings were validated.
-	return cmp.Or(own.ServerID, crc32.ChecksumIEEE([]byte(s.options.Name+"\x00"+s.address.Path))|1<<30)
+	pipeline := s.options.Name + "\x00" + s.address.Path
+	if claim := s.options.Claim; claim != nil {
+		pipeline += "\x00" + claim.Lineage
+	}
+	return cmp.Or(own.ServerID, crc32.ChecksumIEEE([]byte(pipeline))|1<<30)
 }
 
 // startStream reads from a GTID set, or from a file if set is nil.

@@ -32,6 +32,10 @@ func (s *source) CheckLog(ctx context.Context) (supervision.Findings, error) {
 	abandoned, err := s.abandonedSlots(ctx)
 	found = append(found, abandoned...)
 	found.Fail(err)
+	found.Fail(s.CheckClaim(ctx))
+	others, err := s.otherSlotFindings(ctx)
+	found = append(found, others...)
+	found.Fail(err)
 	var slots, maxSlots, senders, maxSenders int
 	var unlimited, expires, mayCreate bool
 	err = s.pool.QueryRow(ctx, `

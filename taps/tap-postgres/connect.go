@@ -56,6 +56,8 @@ type source struct {
 	user, database string
 	version        int
 	standby        bool
+	// made is what this run has created.
+	made objects
 	// elements gives the element type of each built-in array type.
 	elements map[uint32]uint32
 
@@ -121,16 +123,19 @@ func (s *source) Close() {
 	s.route.Close()
 }
 
+// namePrefix starts the name of each slot and publication that Segue makes.
+const namePrefix = "segue_"
+
 var notInSlotName = regexp.MustCompile(`[^a-z0-9_]+`)
 
 // objectName turns any pipeline name into a slot name, keeping different names apart.
 func objectName(pipeline string) string {
-	const longest = 63 - len("segue_")
+	const longest = 63 - len(namePrefix)
 	name := notInSlotName.ReplaceAllString(strings.ToLower(pipeline), "_")
 	if name != pipeline || len(name) > longest {
 		name = fmt.Sprintf("%.*s_%08x", longest-9, name, crc32.ChecksumIEEE([]byte(pipeline)))
 	}
-	return "segue_" + name
+	return namePrefix + name
 }
 
 func sqlState(err error) string {

@@ -54,6 +54,9 @@ func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ captu
 	if err := s.warnOfAbandonedSlots(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.mentionIdleSlots(ctx); err != nil {
+		return nil, err
+	}
 	config := s.pool.Config().ConnConfig.Config.Copy()
 	config.RuntimeParams["replication"] = "database"
 	conn, err := pgconn.ConnectConfig(ctx, config)
@@ -72,7 +75,7 @@ func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ captu
 	if err := conn.Exec(ctx, sessionSetup).Close(); err != nil {
 		return nil, err
 	}
-	existing, err := s.awaitFreeSlot(ctx)
+	existing, err := s.awaitFreeSlot(ctx, slotPatience)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +109,9 @@ func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ captu
 	held, err := s.findSlot(ctx)
 	if err == nil {
 		err = s.checkSlot(start, publication{oid: start.publication}, held)
+	}
+	if err == nil {
+		err = s.recordOwner(ctx)
 	}
 	if err != nil {
 		return nil, err

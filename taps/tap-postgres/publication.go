@@ -26,12 +26,20 @@ type publication struct {
 	oid       uint32
 	complete  bool
 	allTables bool
+	hasTables bool
+	// alterable is set if this connection may change it.
+	alterable bool
+	comment   string
 }
+
+func (p publication) owner() owner { return parseOwner(p.comment) }
 
 func (s *source) findPublication(ctx context.Context) (p publication, err error) {
 	err = s.pool.QueryRow(ctx, `
-		SELECT oid, pubinsert AND pubupdate AND pubdelete AND pubtruncate AND pubviaroot, puballtables
-		FROM pg_publication WHERE pubname = $1`, s.name).Scan(&p.oid, &p.complete, &p.allTables)
+		SELECT oid, pubinsert AND pubupdate AND pubdelete AND pubtruncate AND pubviaroot, puballtables,
+			EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid), pg_has_role(pubowner, 'USAGE') AND NOT pg_is_in_recovery(),
+			coalesce(obj_description(oid, 'pg_publication'), '')
+		FROM pg_publication p WHERE pubname = $1`, s.name).Scan(&p.oid, &p.complete, &p.allTables, &p.hasTables, &p.alterable, &p.comment)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return p, nil
 	}
@@ -65,7 +73,8 @@ func (s *source) askAdministrator(statement string) string {
 
 // createPublication takes a FOR TABLE clause, or "".
 func (s *source) createPublication(tables string) string {
-	return fmt.Sprintf("CREATE PUBLICATION %s%s WITH %s; ALTER PUBLICATION %[1]s OWNER TO %[4]s", quoteName(s.name), tables, publicationOptions, quoteName(s.user))
+	return fmt.Sprintf("CREATE PUBLICATION %s%s WITH %s; %s; ALTER PUBLICATION %[1]s OWNER TO %[5]s",
+		quoteName(s.name), tables, publicationOptions, s.commentOnPublication(s.claimedOwner().addTo("")), quoteName(s.user))
 }
 
 // admission is a published table that older transactions may still write to.

@@ -19,6 +19,9 @@ import (
 // slotPatience is how long a slot may stay busy, as after a run that was just killed.
 const slotPatience = 10 * time.Second
 
+// slotInvalidated is a condition on a row s of pg_replication_slots. to_jsonb reaches the columns that older servers lack.
+const slotInvalidated = `coalesce(wal_status = 'lost' OR (to_jsonb(s) ->> 'conflicting')::bool OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL, false)`
+
 // slot is the pipeline's row of pg_replication_slots.
 type slot struct {
 	exists      bool
@@ -32,7 +35,7 @@ func (s *source) findSlot(ctx context.Context) (found slot, err error) {
 	var database, plugin, confirmed string
 	err = s.pool.QueryRow(ctx, `
 		SELECT coalesce(database, ''), coalesce(plugin, ''), coalesce(active_pid, 0), coalesce(confirmed_flush_lsn, '0/0')::text,
-			coalesce(wal_status = 'lost' OR (to_jsonb(s) ->> 'conflicting')::bool OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL, false)
+			`+slotInvalidated+`
 		FROM pg_replication_slots s WHERE slot_name = $1`, s.name).Scan(&database, &plugin, &found.holder, &confirmed, &found.invalidated)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
@@ -49,8 +52,8 @@ func (s *source) findSlot(ctx context.Context) (found slot, err error) {
 }
 
 // awaitFreeSlot returns the slot once nobody is using it.
-func (s *source) awaitFreeSlot(ctx context.Context) (slot, error) {
-	for deadline := time.Now().Add(slotPatience); ; {
+func (s *source) awaitFreeSlot(ctx context.Context, patience time.Duration) (slot, error) {
+	for deadline := time.Now().Add(patience); ; {
 		found, err := s.findSlot(ctx)
 		if err != nil || found.holder == 0 {
 			return found, err
@@ -89,6 +92,7 @@ func (s *source) provision(ctx context.Context, p publication, existing slot) er
 		if err := s.administer(ctx, s.createPublication(tables)); err != nil {
 			return err
 		}
+		s.made.publication = true
 	}
 	if existing.exists {
 		return nil
@@ -102,46 +106,20 @@ func (s *source) provision(ctx context.Context, p publication, existing slot) er
 	}
 	if hasState(err, codeLimitExceeded) {
 		return protocol.Errorf(protocol.ExitUsage, "cannot create slot %s: %w", s.name, err).
-			WithRemedy("Drop a slot that is no longer used, or raise max_replication_slots and restart the server.")
+			WithRemedy("Drop a slot that is no longer used (segue slots lists Segue's), or raise max_replication_slots and restart the server.")
 	}
 	if err != nil {
 		return fmt.Errorf("creating slot %s: %w", s.name, err)
 	}
+	s.made.slot = true
 	s.options.Log.Info("created a replication slot; the server keeps its log for it until teardown", "slot", s.name)
-	s.options.Emit(supervision.Event{SlotCreated: s.name})
+	s.options.Emit(supervision.Event{SlotCreated: s.name, PublicationCreated: s.made.publication})
 	return nil
 }
 
 func (s *source) dropSlot(ctx context.Context) error {
 	_, err := s.pool.Exec(ctx, `SELECT pg_drop_replication_slot($1)`, s.name)
 	return err
-}
-
-// Teardown drops the slot and the publication.
-func (s *source) Teardown(ctx context.Context) error {
-	existing, err := s.awaitFreeSlot(ctx)
-	if err != nil {
-		return err
-	}
-	if existing.exists {
-		if err := s.dropSlot(ctx); err != nil {
-			return fmt.Errorf("dropping slot %s: %w", s.name, err)
-		}
-		s.options.Log.Info("dropped the replication slot", "slot", s.name)
-	}
-	p, err := s.findPublication(ctx)
-	if err != nil {
-		return err
-	}
-	if p.oid == 0 {
-		s.options.Log.Info("there is no publication to drop", "publication", s.name)
-		return nil
-	}
-	if err := s.administer(ctx, "DROP PUBLICATION "+quoteName(s.name)); err != nil {
-		return err
-	}
-	s.options.Log.Info("dropped the publication", "publication", s.name)
-	return nil
 }
 
 var standbyName = regexp.MustCompile(`"[^"]*"|[^\s,()]+`)

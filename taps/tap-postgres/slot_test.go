@@ -194,7 +194,7 @@ func TestTablesOfAnotherOwnerNeedThePrintedStatement(t *testing.T) {
 	p := logPipeline(t, servers.Postgres(t), `SELECT 1`)
 	asAdmin(t, p.Source, oneTable+`; GRANT ALL ON t TO PUBLIC`)
 	log := p.Start(t).Wait(t).MustExit(t, 2, "ALTER PUBLICATION").Log
-	statement, _, _ := strings.Cut(log[strings.Index(log, "ALTER PUBLICATION"):], ";")
+	statement, _, _ := strings.Cut(log[strings.Index(log, "CREATE PUBLICATION"):], "\n")
 	asAdmin(t, p.Source, statement)
 	p.Run(t)
 	p.Source.Exec(t, `INSERT INTO t VALUES (2, 'b')`)

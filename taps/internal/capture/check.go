@@ -71,18 +71,23 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 		return checked, err
 	}
 	gather(e.plan(catalog), nil)
-	var planned []Planned
 	for _, s := range e.streams {
 		checked.Tables = append(checked.Tables, s.tablePlan())
-		planned = append(planned, Planned{s.Source, s.Method == LogBased, len(s.Key) == 0, s.columnNames(s.readColumns())})
 	}
 	if checks {
-		gather(checker.CheckTables(ctx, planned))
+		gather(checker.CheckTables(ctx, e.planned()))
 	}
 	for _, s := range e.streams {
 		found.Fail(s.tryFilters(ctx))
 	}
 	return checked, nil
+}
+
+func (e *engine) planned() (tables []Planned) {
+	for _, s := range e.streams {
+		tables = append(tables, Planned{s.Source, s.Method == LogBased, len(s.Key) == 0, s.columnNames(s.readColumns())})
+	}
+	return tables
 }
 
 func (e *engine) checkPosition(ctx context.Context) (supervision.Findings, error) {

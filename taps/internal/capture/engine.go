@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -47,6 +48,11 @@ type engine struct {
 	// outbox is between writer and stdout. logHoldsLocks is set during Sink.WhileLocked.
 	outbox        outbox
 	logHoldsLocks bool
+
+	// bareOutput is stdout, unless a runner supervises the tap.
+	bareOutput *os.File
+	// underWay is set once rows may have been sent.
+	underWay bool
 
 	source Source
 	// logMu guards the assignment of log against confirm.
@@ -168,6 +174,9 @@ func (e *engine) round(ctx context.Context) (drained bool, err error) {
 	}
 	if err := e.saveIfDue(); err != nil || e.splitInto > 0 {
 		return err == nil, err
+	}
+	if err := e.getUnderWay(ctx); err != nil {
+		return false, err
 	}
 	return true, e.readChunks(ctx, time.Now().Add(roundTime))
 }

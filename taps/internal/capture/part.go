@@ -38,6 +38,7 @@ func (e *engine) assign(in *command.Invocation) error {
 
 // work does what the run was assigned.
 func (e *engine) work(ctx context.Context) (done bool, err error) {
+	defer func() { e.unprovisionAfter(ctx, err) }()
 	switch {
 	case e.part != nil:
 		return e.readPart(ctx)

@@ -33,6 +33,8 @@ type Options struct {
 	Selects func(schema, table string) bool `json:"-"`
 	// Logs reports whether a table of that name is wanted, and LOG_BASED is asked for.
 	Logs func(schema, table string) bool `json:"-"`
+	// Claim is nil for a command that only looks at the source.
+	Claim *Claim `json:"-"`
 }
 
 // Main runs the tap and exits.
@@ -58,6 +60,7 @@ func Program(tap Tap) command.Program {
 			&cli.IntFlag{Name: "part", Hidden: true},
 			&cli.StringFlag{Name: "parts", Hidden: true},
 			&cli.StringFlag{Name: "survey", Hidden: true},
+			&cli.StringFlag{Name: "claimant", Hidden: true},
 			&cli.StringSliceFlag{Name: "table", Hidden: true, KeepSpace: true},
 		},
 		Run: tap.run,
@@ -65,6 +68,7 @@ func Program(tap Tap) command.Program {
 			{Name: "check", Usage: "print as JSON each table's key and method, and what a run would lack; nothing is changed", Run: tap.check},
 			{Name: "status", Usage: "print as JSON each table's phase in --state, and how far the log has moved on", Run: tap.status},
 			{Name: "teardown", Usage: "remove what the pipeline keeps on the source; no data is touched", Run: tap.teardown},
+			tap.slotsCommand(),
 		},
 	}
 }
@@ -90,16 +94,6 @@ func (t Tap) withSource(ctx context.Context, in *command.Invocation, use func(So
 	}
 	defer source.Close()
 	return use(source, options)
-}
-
-func (t Tap) teardown(ctx context.Context, in *command.Invocation) error {
-	return t.withSource(ctx, in, func(source Source, _ Options) error {
-		if provisioner, ok := source.(Provisioner); ok {
-			return provisioner.Teardown(ctx)
-		}
-		in.Log.Info("this source keeps nothing for a pipeline")
-		return nil
-	})
 }
 
 func (t Tap) run(ctx context.Context, in *command.Invocation) error {
@@ -161,6 +155,12 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 	}
 	e.writeTo(in)
 	e.restore(saved, requests)
+	if options.Claim, err = e.readClaim(in, saved); err != nil {
+		return nil, err
+	}
+	if !in.Supervised {
+		e.bareOutput = in.Stdout
+	}
 	if err := e.assign(in); err != nil {
 		return nil, err
 	}

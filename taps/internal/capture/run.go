@@ -104,8 +104,8 @@ func (e *engine) open(ctx context.Context) (err error) {
 	if !ok {
 		return errNoLog
 	}
-	if e.dryRun {
-		return nil
+	if err := e.checkClaim(ctx); err != nil || e.dryRun {
+		return err
 	}
 	return e.openLog(ctx, logSource, moved)
 }
@@ -117,15 +117,18 @@ func (e *engine) openLog(ctx context.Context, source LogSource, moved bool) erro
 			return err
 		}
 	}
-	log, err := insist(e, func() (Log, error) { return source.OpenLog(ctx, e.checkpoint.Position, moved) })
+	log, err := e.enterLog(ctx, source, moved)
 	if lost := (*LostError)(nil); errors.As(err, &lost) {
 		if e.startsInThePast() {
 			return protocol.Errorf(protocol.ExitLogLost, "start_from: %s", lost.Reason).WithRemedy("Start from now, or with a first copy.")
 		}
+		if e.copiedNothing() {
+			e.checkpoint.Position = ""
+		}
 		if err := e.recoverFrom(lost); err != nil {
 			return err
 		}
-		log, err = insist(e, func() (Log, error) { return source.OpenLog(ctx, "", false) })
+		log, err = e.enterLog(ctx, source, false)
 	}
 	if err != nil {
 		return err
@@ -146,6 +149,16 @@ func (e *engine) openLog(ctx context.Context, source LogSource, moved bool) erro
 		log.Confirm(e.committed)
 	}
 	return nil
+}
+
+// enterLog opens the log at the saved position. With none, the source may make a slot.
+func (e *engine) enterLog(ctx context.Context, source LogSource, moved bool) (Log, error) {
+	if e.checkpoint.Position == "" {
+		if err := e.checkBeforeProvisioning(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return insist(e, func() (Log, error) { return source.OpenLog(ctx, e.checkpoint.Position, moved) })
 }
 
 // recoverFrom forgets the log position, and the ids too if they cannot be trusted.
@@ -181,6 +194,14 @@ func (e *engine) confirm(epoch, position string) {
 
 func (e *engine) close() {
 	e.warnOfNulled(0)
+	e.closeLog()
+	if e.source != nil {
+		e.source.Close()
+		e.source = nil
+	}
+}
+
+func (e *engine) closeLog() {
 	e.logMu.Lock()
 	log := e.log
 	e.log = nil
@@ -189,10 +210,6 @@ func (e *engine) close() {
 		e.checkpoint.Position = log.Position()
 		log.Close()
 	}
-	if e.source != nil {
-		e.source.Close()
-		e.source = nil
-	}
 }
 
 // preview writes the SCHEMA messages that a run would, and changes nothing.
@@ -200,6 +217,10 @@ func (e *engine) preview(ctx context.Context) error {
 	if err := e.open(ctx); err != nil {
 		return err
 	}
+	return e.previewTables(ctx)
+}
+
+func (e *engine) previewTables(ctx context.Context) error {
 	catalog, err := e.source.Tables(ctx)
 	if err != nil {
 		return err
