@@ -12,7 +12,7 @@ import (
 // newCheckpoint returns the checkpoint of a pipeline's first run.
 func newCheckpoint() *checkpoint {
 	epoch := strings.ToLower(rand.Text()[:12])
-	return &checkpoint{Format: stateFormat, Epoch: epoch, Lineage: epoch, Tables: []*tracked{}}
+	return &checkpoint{Format: stateFormat, Epoch: epoch, Lineage: epoch, Tables: []*tracked{}, Guarded: []guardRecord{}}
 }
 
 // nextEpoch returns the checkpoint that replaces c when its ids and its position can no longer be
@@ -21,7 +21,7 @@ func newCheckpoint() *checkpoint {
 func (c *checkpoint) nextEpoch() *checkpoint {
 	next := newCheckpoint()
 	if c != nil {
-		next.Lineage = c.Lineage
+		next.Lineage, next.Guarded = c.Lineage, append(next.Guarded, c.guardsForNextEpoch()...)
 	}
 	return next
 }

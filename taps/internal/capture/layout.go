@@ -96,11 +96,14 @@ func (s *Stream) resolve(now *Table) (layout, error) {
 	}
 	own := s.settings
 	if own.ReplicationMethod == Incremental && own.ReplicationKey == "" && own.CreatedKey == "" && s.engine.settings.ProposeKeys {
-		own.ReplicationKey, own.CreatedKey = proposeKeys(now, r.before.Pins)
+		own.ReplicationKey, own.CreatedKey = proposeKeys(own.withoutInherited(now), r.before.Pins)
 	}
 	err := r.resolveKeys(own)
 	if err == nil {
 		err = r.resolvePrivacy(own, s.engine.settings)
+	}
+	if err == nil {
+		err = r.applyGuards(own, s.engine.settings)
 	}
 	if err == nil && now.Documents {
 		err = r.resolveFields(s)
@@ -160,10 +163,10 @@ func (r *resolver) resolveKeys(own StreamSettings) (err error) {
 }
 
 func (r *resolver) resolvePrivacy(own StreamSettings, settings Settings) (err error) {
-	if r.Omitted, err = r.guard("exclude_columns", own.ExcludeColumns, own.inherited); err != nil {
+	if r.Omitted, err = r.guard(byExcludeColumns, own.ExcludeColumns, own); err != nil {
 		return err
 	}
-	if r.Hashed, err = r.guard("hash_columns", own.HashColumns, own.inherited); err != nil {
+	if r.Hashed, err = r.guard(byHashColumns, own.HashColumns, own); err != nil {
 		return err
 	}
 	overlap := func(a, b []string) bool {

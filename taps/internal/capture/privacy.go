@@ -23,7 +23,7 @@ func (s StreamSettings) withGuardsOf(wider StreamSettings) StreamSettings {
 	named := slices.Concat(s.ExcludeColumns, s.HashColumns)
 	inherit := func(own, others []string) []string {
 		others = slices.DeleteFunc(slices.Clone(others), func(name string) bool { return slices.Contains(named, name) })
-		s.inherited = append(s.inherited, others...)
+		s.optional = append(s.optional, others...)
 		return slices.Concat(own, others)
 	}
 	s.ExcludeColumns = inherit(s.ExcludeColumns, wider.ExcludeColumns)
@@ -34,15 +34,18 @@ func (s StreamSettings) withGuardsOf(wider StreamSettings) StreamSettings {
 
 // guard returns the ids of the columns that a privacy setting covers: each that has ever had one of
 // its names. So neither a rename nor a new column under the old name lets values through.
-func (r *resolver) guard(setting string, names, optional []string) (ids []string, err error) {
+func (r *resolver) guard(setting string, names []string, own StreamSettings) (ids []string, err error) {
 	for _, name := range names {
 		known, existed := r.before.Guards[name]
 		covered := slices.DeleteFunc(slices.Clone(known), func(id string) bool { return r.table.ColumnByID(id) < 0 })
-		if i := r.table.ColumnIndex(name); i >= 0 && !slices.Contains(covered, r.table.Columns[i].ID) {
-			covered = append(covered, r.table.Columns[i].ID)
+		followed := own.guardedByID(setting, name)
+		for _, c := range r.table.Columns {
+			if (c.Name == name || slices.Contains(followed, c.ID)) && !slices.Contains(covered, c.ID) {
+				covered = append(covered, c.ID)
+			}
 		}
 		if len(covered) == 0 && !existed {
-			if slices.Contains(optional, name) {
+			if slices.Contains(own.optional, name) {
 				continue
 			}
 			return nil, r.unknown(setting, name)

@@ -29,10 +29,12 @@ type selection struct {
 	catalog map[string]*protocol.CatalogStream
 	// fullOnly overrides every method with FULL_TABLE.
 	fullOnly bool
+	// explained has what this run has said of the tables and columns that inherited guards keep out.
+	explained map[string]bool
 }
 
 func newSelection(settings Settings, catalog *protocol.Catalog) selection {
-	s := selection{settings: settings}
+	s := selection{settings: settings, explained: map[string]bool{}}
 	if catalog != nil {
 		s.catalog = map[string]*protocol.CatalogStream{}
 		for i := range catalog.Streams {
@@ -92,8 +94,11 @@ func (s selection) streamID(name tableName) string {
 // current one first, and whether it is selected.
 func (s selection) choose(names ...tableName) (StreamSettings, bool) {
 	var chosen StreamSettings
-	for _, name := range slices.Backward(names) {
-		for _, key := range []string{name.Name, name.stream(), name.String()} {
+	for i, name := range slices.Backward(names) {
+		if i == 0 && name != names[len(names)-1] && s.lifts(name) {
+			chosen.ExcludeColumns, chosen.HashColumns, chosen.Where = nil, nil, ""
+		}
+		for _, key := range streamKeys(name) {
 			if own, ok := s.settings.Streams[key]; ok {
 				chosen = own.withGuardsOf(chosen)
 			}

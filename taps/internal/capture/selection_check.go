@@ -19,7 +19,7 @@ func (e *engine) checkSelection(catalog []*Table) error {
 	}
 	startsATable := slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.Version == 0 })
 	for key, own := range e.settings.Streams {
-		if !slices.ContainsFunc(names, func(n tableName) bool { return key == n.Name || key == n.String() || key == n.stream() }) {
+		if !e.checkpoint.followsEntry(key) && !slices.ContainsFunc(names, func(n tableName) bool { return key == n.Name || key == n.String() || key == n.stream() }) {
 			// Were it a slip of the pen, the table that was meant would be sent unguarded.
 			if startsATable && len(own.ExcludeColumns)+len(own.HashColumns)+len(own.Where) > 0 {
 				return protocol.Errorf(protocol.ExitUsage, "streams has privacy settings for %q, but there is no such table", key).

@@ -43,12 +43,15 @@ type StreamSettings struct {
 	Where             string     `json:"where"`
 	ExcludeColumns    []string   `json:"exclude_columns"`
 	HashColumns       []string   `json:"hash_columns"`
+	UnguardedColumns  []string   `json:"unguarded_columns"`
 	Promote           *Promotion `json:"promote"`
 
 	// listed are the columns that a catalog has, and deselected those that it switches off.
 	listed, deselected []string
-	// inherited are the guarded columns that only a wider entry names, and that the table may lack.
-	inherited []string
+	// optional are the guarded columns that only a wider entry names, and that the table may lack.
+	optional []string
+	// guards are those that the table had in the last catalog, its own and the inherited.
+	guards []guard
 }
 
 const defaultLookback = time.Minute

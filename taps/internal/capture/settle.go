@@ -12,12 +12,14 @@ import (
 // settle brings the streams in line with a catalog. The log must have been
 // drained past the moment at which the catalog was read.
 func (e *engine) settle(ctx context.Context, catalog []*Table) error {
+	listed := catalog
 	if identifier, ok := e.source.(Identifier); ok {
 		var complete bool
 		catalog, complete = identifier.Identify(catalog, e.streams)
 		e.lookAgain = !complete
 	}
 	matched := e.match(catalog)
+	guards := e.followGuards(listed, catalog, matched)
 	taken := map[*Table]bool{}
 	var kept []*Stream
 	var release []*Table
@@ -30,7 +32,7 @@ func (e *engine) settle(ctx context.Context, catalog []*Table) error {
 		}
 		selected := false
 		if now != nil {
-			s.settings, selected = e.selection.choose(s.names(now)...)
+			s.settings, selected = e.chooseGuarded(guards, s.names(now)...)
 		}
 		wasLogged := s.Method == LogBased
 		var err error
@@ -56,7 +58,7 @@ func (e *engine) settle(ctx context.Context, catalog []*Table) error {
 		if taken[now] {
 			continue
 		}
-		if own, selected := e.selection.choose(nameOf(now)); selected {
+		if own, selected := e.chooseGuarded(guards, nameOf(now)); selected {
 			if err := e.add(now, own); err != nil {
 				return err
 			}
@@ -105,7 +107,9 @@ func (e *engine) settleStream(s *Stream, now *Table) error {
 	if l.Method == LogBased && !s.admissible {
 		s.Recopy("the log did not cover it all the time")
 	}
-	return s.adopt(now, l)
+	err = s.adopt(now, l)
+	s.Predates, e.dirty = false, e.dirty || s.Predates
+	return err
 }
 
 // layOut applies the settings to what the catalog says of the stream's table.

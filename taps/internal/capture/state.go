@@ -47,6 +47,8 @@ type checkpoint struct {
 	// Refused has the latest refusals, so that no process can see a request as taken without seeing its refusal.
 	Refused []supervision.Refusal `json:"refused,omitempty"`
 	Tables  []*tracked            `json:"tables"`
+	// Guarded has the tables that hold values which the settings keep back.
+	Guarded []guardRecord `json:"guarded"`
 	// Parts share out the ranges of the passes. Only the last state of a plan has them.
 	Parts []supervision.Part `json:"parts,omitempty"`
 }
@@ -93,6 +95,8 @@ type tracked struct {
 	Skips bool `json:"skips,omitempty"`
 	// Unproven is set while the log being read may be older than the table's shape.
 	Unproven bool `json:"unproven,omitempty"`
+	// Predates is set on a table from a state of format 1, when no guard followed values, until it has met a catalog.
+	Predates bool `json:"predates,omitempty"`
 }
 
 // pass is a reading of a table that is under way.
@@ -140,6 +144,14 @@ func unreadableState(err error) error {
 
 // upgrade brings a checkpoint of an older format up to date.
 func (c *checkpoint) upgrade() {
+	for _, t := range c.Tables {
+		if t != nil && c.Format == 1 {
+			t.Predates = true
+		}
+	}
+	if c.Guarded == nil {
+		c.Guarded = []guardRecord{}
+	}
 	c.Format, c.Lineage = stateFormat, cmp.Or(c.Lineage, c.Epoch)
 }
 

@@ -1,0 +1,218 @@
+package capture
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"segue/schemas"
+)
+
+// chooseGuarded returns a table's settings with the guards that it has, and whether it is sent.
+// names are as for selection.choose. It tells the user, once in a run, of what the settings alone do not show.
+func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings, bool) {
+	own, selected := e.selection.choose(names...)
+	name, t := names[0], f.byName[names[0]]
+	if !selected {
+		return own, false
+	}
+	if original := e.originalOf(f, name); original != "" && t.stream == nil && !e.selection.asksFor(name) {
+		e.explain(fmt.Sprintf("%s is left out: it is an online migration's shadow of %s. To send it, name it under streams", name, original))
+		return own, false
+	}
+	lift := fmt.Sprintf("To lift that, set exclude_columns: [] for %s under streams", name)
+	var applied []guard
+	var notes []string
+	for _, g := range t.active() {
+		if g.Setting == byExcludeTables && e.selection.asksFor(name) {
+			continue
+		}
+		switch obstacle := t.obstacle(g); {
+		case !g.inherited():
+		case g.Predated && (obstacle != "" || !t.canOmit(g)):
+			notes = append(notes, fmt.Sprintf("%s holds values that %s keeps back in %s, but is sent as before. A run with --full-refresh guards it. "+
+				"To keep it as it is, set exclude_columns: [] for it under streams", name, g.Setting, g.From))
+			continue
+		case obstacle != "":
+			e.explain(fmt.Sprintf("%s is left out: %s. %s", name, obstacle, lift))
+			return own, false
+		default:
+			notes = append(notes, t.describe(g, lift))
+		}
+		applied = append(applied, g)
+	}
+	if !t.sendsAColumn(applied) {
+		e.explain(fmt.Sprintf("%s is left out: all its columns come from guarded ones. %s", name, lift))
+		return own, false
+	}
+	if t.lookalike != "" && !t.lifted {
+		notes = append(notes, fmt.Sprintf("%s looks like a copy of %s, but was sent before and does not inherit its guards. "+
+			"Under streams, give it guards of its own, or exclude_columns: [] if it needs none", name, t.lookalike))
+	}
+	for _, note := range notes {
+		e.explain(note)
+	}
+	return own.withGuards(applied, t.Documents, e.settings), true
+}
+
+// explain logs a warning, unless this run already has.
+func (e *engine) explain(message string) {
+	if !e.selection.explained[message] {
+		e.selection.explained[message] = true
+		e.logger.Warn(message)
+	}
+}
+
+// obstacle says why an inherited guard keeps the whole table out, or returns "".
+func (t *guardedTable) obstacle(g guard) string {
+	switch {
+	case !g.inherited():
+		return ""
+	case g.Setting == byExcludeTables:
+		return fmt.Sprintf("it holds values of %s, which is in exclude_tables", g.From)
+	case g.Unfit:
+		return fmt.Sprintf("it holds values that %s keeps back in %s, and that setting cannot be applied to it", g.Setting, g.From)
+	case !g.namesColumn():
+		return ""
+	}
+	for _, column := range t.covered(g) {
+		if slices.Contains(t.key(), column) && (g.Setting == byExcludeColumns || g.Predated) {
+			return fmt.Sprintf("its key has %q, whose values %s keeps back", column, g.Setting)
+		}
+		if t.settings.ReplicationMethod == Incremental && (column == t.settings.ReplicationKey || column == t.settings.CreatedKey) {
+			return fmt.Sprintf("its replication key is %q, whose values %s keeps back", column, g.Setting)
+		}
+	}
+	return ""
+}
+
+// canOmit reports whether leaving out columns applies the guard, which unlike any other way needs no copy.
+func (t *guardedTable) canOmit(g guard) bool {
+	return g.coversColumns() && !t.Documents && slices.ContainsFunc(t.Columns, func(c recordedColumn) bool { return !slices.Contains(g.Columns, c.ID) })
+}
+
+func (t *guardedTable) sendsAColumn(guards []guard) bool {
+	var omitted []string
+	for _, g := range guards {
+		if g.From != "" && !g.Predated && g.Setting != byHashColumns {
+			omitted = append(omitted, g.Columns...)
+		}
+	}
+	return omitted == nil || len(t.key()) > 0 || slices.ContainsFunc(t.Columns, func(c recordedColumn) bool { return !slices.Contains(omitted, c.ID) })
+}
+
+// describe says what an inherited guard does to the table.
+func (t *guardedTable) describe(g guard, lift string) string {
+	effect := "excluded"
+	if g.hashes() {
+		effect = "hashed"
+	}
+	columns := strings.Trim(strings.ReplaceAll(fmt.Sprintf("%q", t.covered(g)), `" "`, `", "`), "[]")
+	switch {
+	case g.Setting == byWhere:
+		return fmt.Sprintf("%s is read with the where of %s, whose rows it holds. %s", t.tableName, g.From, lift)
+	case g.Suspected:
+		return fmt.Sprintf("%s: %s is %s, because it may be %q under a new name. If it is not, list it in unguarded_columns for the table under streams",
+			t.tableName, columns, effect, g.Column)
+	default:
+		return fmt.Sprintf("%s: %s is %s, because it holds values that %s keeps back in %s. %s", t.tableName, columns, effect, g.Setting, g.From, lift)
+	}
+}
+
+// hashes is false for a Predated guard, whose columns are left out instead.
+func (g guard) hashes() bool { return g.Setting == byHashColumns && !g.Predated }
+
+// savedSettings returns the settings of a table in the state, with the guards that it had then.
+func (e *engine) savedSettings(s *Stream) StreamSettings {
+	own, _ := e.selection.choose(s.names(s.Source)...)
+	i := e.checkpoint.guardRecordOf(s.Source)
+	if i < 0 {
+		return own
+	}
+	t := e.selection.guardedTable(e.checkpoint.Guarded[i])
+	t.table, t.settings = s.Source, own
+	guards := slices.DeleteFunc(t.active(), func(g guard) bool {
+		return !e.selection.stillHas(g.rule) || t.obstacle(g) != "" || g.Predated && !t.canOmit(g)
+	})
+	return own.withGuards(guards, t.Documents, e.settings)
+}
+
+// withGuards returns the settings of a table that has these guards.
+func (s StreamSettings) withGuards(guards []guard, documents bool, all Settings) StreamSettings {
+	s.guards = guards
+	var conditions []string
+	for _, g := range guards {
+		switch {
+		case g.Setting == byWhere && g.inherited():
+			conditions = append(conditions, all.Streams[g.Entry].Where)
+		case !documents:
+		case g.Setting == byExcludeColumns && g.inherited():
+			s.ExcludeColumns = append(slices.Clone(s.ExcludeColumns), g.Column)
+		case g.Setting == byHashColumns && g.inherited():
+			s.HashColumns = append(slices.Clone(s.HashColumns), g.Column)
+		case g.Setting == byCatalog && !slices.Contains(s.deselected, g.Column):
+			s.deselected = append(slices.Clone(s.deselected), g.Column)
+		}
+	}
+	slices.Sort(conditions)
+	if conditions = slices.Compact(conditions); len(conditions) == 1 {
+		s.Where = conditions[0]
+	} else if len(conditions) > 1 {
+		// Each is on its own line, so that a comment at its end cannot swallow what follows.
+		s.Where = "(\n" + strings.Join(conditions, "\n) AND (\n") + "\n)"
+	}
+	return s
+}
+
+// guardedByID returns the ids of the columns that the guards for one name in a setting of the table's own are known to cover.
+func (s StreamSettings) guardedByID(setting, name string) (ids []string) {
+	for _, g := range s.guards {
+		if g.Setting == setting && g.Column == name && !g.inherited() {
+			ids = append(ids, g.Columns...)
+		}
+	}
+	return ids
+}
+
+// applyGuards adds to the layout the guards that resolvePrivacy cannot read from the table's own settings.
+func (r *resolver) applyGuards(own StreamSettings, settings Settings) error {
+	decided := slices.Concat(r.Omitted, r.Hashed)
+	for _, g := range own.guards {
+		r.FilterInherited = r.FilterInherited || g.Setting == byWhere && g.inherited()
+		ids := slices.DeleteFunc(slices.Clone(g.Columns), func(id string) bool { return r.table.ColumnByID(id) < 0 || slices.Contains(decided, id) })
+		if i := r.table.ColumnIndex(g.Column); r.table.Documents && i >= 0 && g.namesColumn() && g.inherited() {
+			r.Inherited = append(r.Inherited, r.table.Columns[i].ID)
+		}
+		switch {
+		case g.hashes():
+			r.Hashed = append(r.Hashed, ids...)
+		case g.Setting == byNewColumns && !g.inherited():
+			r.Late = append(r.Late, ids...)
+			r.omit(ids...)
+		default:
+			r.omit(ids...)
+		}
+		if g.inherited() {
+			r.Inherited = append(r.Inherited, ids...)
+		}
+	}
+	r.Hashed = slices.DeleteFunc(r.Hashed, func(id string) bool { return slices.Contains(r.Inherited, id) && slices.Contains(r.Omitted, id) })
+	if len(r.Hashed) == 0 {
+		r.Hashed = nil
+		return nil
+	}
+	if settings.HashKey == "" {
+		return r.refuse("hash_columns needs the hash_key setting")
+	}
+	r.HashKey = fingerprint(settings.HashKey)
+	return nil
+}
+
+// withoutInherited returns the table without the columns that inherited guards cover.
+func (s StreamSettings) withoutInherited(table *Table) *Table {
+	open := *table
+	open.Columns = slices.DeleteFunc(slices.Clone(table.Columns), func(c schemas.Column) bool {
+		return slices.ContainsFunc(s.guards, func(g guard) bool { return g.inherited() && slices.Contains(g.Columns, c.ID) })
+	})
+	return &open
+}

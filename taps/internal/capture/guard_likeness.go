@@ -1,0 +1,163 @@
+package capture
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// tellingColumns is how many columns two tables must share before that alone shows one to be a copy with more columns.
+const tellingColumns = 3
+
+// copySource is a guarded table, now or as it was last seen, that another may be a copy of.
+type copySource struct {
+	*guardedTable
+	guards []guard
+}
+
+func (f *follower) copySources() (sources []copySource) {
+	for _, t := range slices.Concat(f.earlier, f.tables) {
+		if now := f.byName[t.tableName]; now != nil && now != t && now.ID == t.ID && slices.Equal(now.Columns, t.Columns) {
+			continue
+		}
+		if guards := t.active(); guards != nil {
+			sources = append(sources, copySource{t, guards})
+		}
+	}
+	return sources
+}
+
+// inheritByLikeness gives a table the guards of those that it is plainly a copy of. No catalog records a copy, and
+// some do not record a rename. A table that was sent before it resembled a guarded one is taken to be unrelated.
+func (f *follower) inheritByLikeness(t *guardedTable, sources []copySource) (grew bool) {
+	origins := t.table.Origins
+	if t.table.View && origins != nil && !origins.Partial {
+		return false
+	}
+	for _, source := range sources {
+		onlyExcluded := len(source.guards) == 1 && source.guards[0].Setting == byExcludeTables
+		if source.guardedTable == t || slices.Contains(t.earlier, source.guardedTable) || onlyExcluded && t.Sent {
+			continue
+		}
+		like := likenessOf(t, source.guardedTable)
+		for _, g := range source.guards {
+			for _, passed := range f.passByLikeness(t, source.guardedTable, g, like) {
+				grew = t.add(passed) || grew
+			}
+		}
+	}
+	return grew
+}
+
+// passByLikeness returns what t inherits of one guard of source.
+func (f *follower) passByLikeness(t, source *guardedTable, g guard, like likeness) []guard {
+	if g.Setting == byExcludeTables {
+		if !t.Sent && f.copiesExcluded(t, source, like) {
+			return []guard{g.passedOn(source.tableName)}
+		}
+		return nil
+	}
+	// Where a view's query is hidden, a column's name is all that there is to go by.
+	hidden := t.table.View && g.namesColumn() && !g.inherited() && !t.Documents
+	if !like.isCopy() && !hidden {
+		return nil
+	}
+	passed := g.passedOn(source.tableName)
+	passed.Columns = source.sameColumns(g.Columns, &t.guardRecord)
+	if !t.table.View && t.wasSent(t.covered(passed)) {
+		if !slices.ContainsFunc(t.Guards, func(known guard) bool { return known.rule == g.rule }) {
+			t.lookalike = passed.From
+		}
+		return nil
+	}
+	if g.Setting == byWhere && !t.Documents {
+		columns := f.conditionColumns(source, g)
+		passed.Unfit = g.Unfit || columns == nil || slices.ContainsFunc(columns, func(name string) bool { return t.position(name) < 0 })
+	}
+	suspected := passed
+	if suspected.Suspected, suspected.Columns = true, nil; like.isCopy() && (like.named || like.vanished) && g.Setting != byNewColumns {
+		suspected.Columns = source.suspects(g.Columns, &t.guardRecord)
+	}
+	if suspected.Columns == nil {
+		return []guard{passed}
+	}
+	return []guard{passed, suspected}
+}
+
+// wasSent reports whether the destination has had the table with all of these columns.
+func (t *guardedTable) wasSent(columns []string) bool {
+	return slices.ContainsFunc(t.earlier, func(was *guardedTable) bool {
+		return was.Sent && (t.Documents || !slices.ContainsFunc(columns, func(name string) bool { return was.position(name) < 0 }))
+	})
+}
+
+// copiesExcluded is stricter than isCopy, because it keeps out a whole table, and
+// because the excluded table is often itself a copy of one that is wanted.
+func (f *follower) copiesExcluded(t, source *guardedTable, like likeness) bool {
+	switch {
+	case t.Documents:
+		return like.named
+	case like.shared < len(source.Columns) || t.SentAs != nil:
+		return false
+	case like.named:
+		return true
+	case like.shared < len(t.Columns) || len(source.earlier) == 0 && source.table != nil || len(t.earlier) > 0:
+		return false
+	}
+	// What remains is a table that has appeared since the excluded one was seen, and has just its columns.
+	return like.vanished || t.selected && !slices.ContainsFunc(f.earlier, func(other *guardedTable) bool {
+		return other.Sent && len(other.Columns) == like.shared && likenessOf(t, other).shared == like.shared
+	})
+}
+
+// likeness is how far a table resembles a guarded one, which is its source.
+type likeness struct {
+	table, source *guardedTable
+	// shared counts the names that both have for a column.
+	shared int
+	// named is set if the table's name says that it is a copy of the source.
+	named bool
+	// vanished is set if the source was in the last catalog and is not in this one.
+	vanished bool
+}
+
+func likenessOf(t, source *guardedTable) likeness {
+	like := likeness{table: t, source: source, vanished: source.table == nil && !source.present && !source.Gone}
+	like.named = namedAsCopy(t.Name, source.Name) || source.FirstName != nil && namedAsCopy(t.Name, source.FirstName.Name)
+	for i, c := range source.Columns {
+		if t.position(c.Name) >= 0 {
+			like.shared++
+		} else if !like.named && (!like.vanished || i > like.shared) {
+			break // Most pairs are unrelated, and a catalog may have thousands of tables.
+		}
+	}
+	return like
+}
+
+func (l likeness) isCopy() bool {
+	columns, sourceColumns := len(l.table.Columns), len(l.source.Columns)
+	switch {
+	case l.table.Documents:
+		// Every collection has the same columns.
+		return l.named
+	case l.named:
+		return l.shared > 0 && 2*l.shared >= min(columns, sourceColumns)
+	case l.shared == sourceColumns:
+		return l.shared >= tellingColumns || columns == sourceColumns && (l.vanished || l.source.hasOwnGuard())
+	default:
+		// A table and one of its columns may both have been renamed.
+		return l.vanished && columns == sourceColumns && l.shared == columns-1 && l.shared > 0
+	}
+}
+
+// copyAffix matches what people put before or after a table's name when they copy it.
+var copyAffix = regexp.MustCompile(`^([\W_]|v?\d+|ba?k|bkp|backup|copy|of|old|new|archived?|te?mp|orig|original|prev|snapshot|staging)*$`)
+
+// namedAsCopy reports whether a name is the original's with only a date or such a word as "backup", or is that of its shadow.
+func namedAsCopy(name, original string) bool {
+	if len(name) < len(original) {
+		return false
+	}
+	before, after, found := strings.Cut(strings.ToLower(name), strings.ToLower(original))
+	return found && (copyAffix.MatchString(before) && copyAffix.MatchString(after) || slices.Contains(shadowed(name), original))
+}
