@@ -63,6 +63,11 @@ func (s secured) testTLS(t *testing.T) {
 			"ssl_client_certificate_enable": false, "ssl_client_certificate": "~/.postgresql/postgresql.crt",
 			"ssh_tunnel": replica.Settings{"enable": false, "port": 22},
 		}, ""},
+		{"an authority alone in the URL", replica.Settings{"url": bare + "?sslrootcert=" + stranger.Authority}, "unknown authority"},
+		{"PyMySQL's flag", replica.Settings{"url": bare + "?ssl_verify_cert=true"}, "unknown authority"},
+		{"Prisma's flag", replica.Settings{"host": "localhost", "url": bare + "?sslaccept=strict"}, "unknown authority"},
+		{"a misspelt parameter", replica.Settings{"url": bare + "?sslmod=verify-full"}, `did you mean "sslmode"`},
+		{"a mode behind a switch that is off", replica.Settings{"ssl_enable": false, "ssl_mode": "require"}, "Set ssl_enable to true"},
 		{"ssl alone verifies", changed(user, "ssl", true), "unknown authority"},
 		{"wrong authority", changed(good, "ssl_certificate_authority", stranger.Authority), "unknown authority"},
 		{"wrong authority under verify-ca", changed(good, "ssl_mode", "verify-ca", "ssl_certificate_authority", stranger.Authority), "unknown authority"},
@@ -138,6 +143,8 @@ func TestPostgresWithoutTLSIsRefusedWhenItIsAskedFor(t *testing.T) {
 	t.Parallel()
 	db := servers.Postgres(t)
 	connection{"verified", replica.Settings{"ssl_enable": true}, "Turn TLS on at the server"}.try(t, db)
+	bare, _, _ := strings.Cut(db.URL, "?")
+	connection{"JDBC's flag", replica.Settings{"url": bare + "?requireSSL=true"}, "Turn TLS on at the server"}.try(t, db)
 	connection{"preferred", replica.Settings{"ssl_enable": true, "ssl_mode": "prefer"}, ""}.try(t, db)
 }
 
@@ -172,7 +179,9 @@ func (c connection) try(t *testing.T, db *servers.Database) {
 func changed(settings replica.Settings, pairs ...any) replica.Settings {
 	settings = maps.Clone(settings)
 	for i := 0; i < len(pairs); i += 2 {
-		settings[pairs[i].(string)] = pairs[i+1]
+		if settings[pairs[i].(string)] = pairs[i+1]; pairs[i+1] == nil {
+			delete(settings, pairs[i].(string))
+		}
 	}
 	return settings
 }

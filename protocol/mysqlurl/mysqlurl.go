@@ -30,6 +30,9 @@ func Resolve(endpoint command.Endpoint) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := transport.ReadTLSRequest(address); err != nil {
+		return nil, err
+	}
 	user, host, port := address.User.Username(), address.Hostname(), address.Port()
 	password, _ := address.User.Password()
 	parts := map[string]*string{"user": &user, "password": &password, "host": &host, "port": &port}
@@ -48,7 +51,7 @@ func Resolve(endpoint command.Endpoint) (*url.URL, error) {
 	}
 	if ignored {
 		// It is not named, since it may be the rest of a password that was not escaped.
-		slog.Warn("url has a parameter that is ignored; only socket, sslmode, sslrootcert, sslcert and sslkey are read, and user, password, host and port if url has no other")
+		slog.Warn("url has a parameter that is ignored; only socket and those of TLS are read, and user, password, host and port if url has no other")
 	}
 	if password != "" {
 		address.User = url.UserPassword(user, password)

@@ -19,7 +19,7 @@ func TestNoParameterIsPassedOverInSilence(t *testing.T) {
 		"u@h/d?socket=run/my.sock":          "u unix run/my.sock",
 		"u@h/d?SSL-MODE=VERIFY_IDENTITY":    "u tcp h:3306 verifies",
 		"u@h/d?charset=utf8mb4":             "u tcp h:3306 warns",
-		"u@h/d?useSSL=true":                 "u tcp h:3306 warns",
+		"u@h/d?useSSL=true":                 "u tcp h:3306",
 		"u@h/d?sslmode=verify-full;a=b":     "refused",
 		"u@h/d?port=many":                   "refused",
 	} {

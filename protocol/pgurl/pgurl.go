@@ -4,13 +4,9 @@ package pgurl
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"errors"
-	"net/url"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"segue/protocol"
 	"segue/protocol/command"
 	"segue/protocol/transport"
 )
@@ -23,26 +19,11 @@ func Configure(endpoint command.Endpoint) (*pgxpool.Config, *transport.Route, er
 	}
 	// With no / before it, pgx would take an @ in a parameter for the end of the user's name.
 	address.Path = cmp.Or(address.Path, "/")
-	// Unless the settings have a say, pgx reads the URL, the PG* variables and ~/.postgresql as libpq would.
-	var wanted *transport.TLS
-	if transport.SettingsAskForTLS(endpoint.Access) {
-		if wanted, err = transport.LoadTLS(endpoint.Access, address); err != nil {
-			return nil, nil, err
-		}
-		keepOnlyMode(address, wanted.Mode)
-	}
-	config, err := pgxpool.ParseConfig(address.String())
+	config, err := parseSecured(address, endpoint.Access)
 	if err != nil {
-		// The outer error repeats the URL.
-		return nil, nil, protocol.Errorf(protocol.ExitUsage, "url: %w", cmp.Or(errors.Unwrap(err), err))
+		return nil, nil, err
 	}
 	own := config.ConnConfig
-	if wanted != nil {
-		own.TLSConfig = replace(own.TLSConfig, wanted.Config(own.Host))
-		for _, fallback := range own.Fallbacks {
-			fallback.TLSConfig = replace(fallback.TLSConfig, wanted.Config(fallback.Host))
-		}
-	}
 	route, err := transport.NewRoute(endpoint.Tunnel)
 	if err != nil {
 		return nil, nil, err
@@ -52,21 +33,4 @@ func Configure(endpoint command.Endpoint) (*pgxpool.Config, *transport.Route, er
 	}
 	watch(&own.Config, route, endpoint.StallLimit())
 	return config, route, nil
-}
-
-// keepOnlyMode leaves pgx to plan which attempts use TLS, and gives it no file to read.
-func keepOnlyMode(address *url.URL, mode string) {
-	for _, name := range []string{"ssl", "sslrootcert", "sslcert", "sslkey"} {
-		command.SetParameter(address, name, "")
-	}
-	command.SetParameter(address, "sslmode", mode)
-}
-
-// replace keeps an attempt in the clear where pgx planned one: on a Unix socket, or as the fallback of prefer.
-func replace(planned, wanted *tls.Config) *tls.Config {
-	if planned == nil || wanted == nil {
-		return nil
-	}
-	wanted.NextProtos = planned.NextProtos
-	return wanted
 }

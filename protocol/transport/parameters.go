@@ -9,19 +9,6 @@ import (
 	"segue/protocol"
 )
 
-// The spellings of the TLS parameters. The first of each is PostgreSQL's.
-var (
-	modeNames        = []string{"sslmode", "ssl-mode", "ssl_mode", "tls", "ssl"}
-	authorityNames   = []string{"sslrootcert", "ssl-ca", "ssl_ca"}
-	certificateNames = []string{"sslcert", "ssl-cert", "ssl_cert"}
-	keyNames         = []string{"sslkey", "ssl-key", "ssl_key"}
-)
-
-// IsTLSParameter reports whether LoadTLS reads a parameter.
-func IsTLSParameter(name string) bool {
-	return slices.Contains(slices.Concat(modeNames, authorityNames, certificateNames, keyNames), strings.ToLower(name))
-}
-
 // Parameters is address.Query, but refuses the pairs that it would drop: one may have asked for TLS.
 func Parameters(address *url.URL) (url.Values, error) {
 	query, err := url.ParseQuery(address.RawQuery)

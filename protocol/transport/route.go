@@ -24,7 +24,8 @@ type Route struct {
 
 // NewRoute checks the tunnel's settings. Nothing is connected before the first Dial.
 func NewRoute(settings command.Tunnel) (*Route, error) {
-	if !switchedOn(settings.Enable, settings.Host+settings.Username+settings.PrivateKey != "") {
+	described := settings.Host+settings.Username+settings.PrivateKey+settings.PrivateKeyPassword+settings.HostKey+settings.KnownHosts != ""
+	if !switchedOn(settings.Enable, described) {
 		return &Route{}, nil
 	}
 	t, err := newTunnel(settings)

@@ -6,10 +6,12 @@ import (
 	"crypto/x509"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"segue/protocol"
 	"segue/protocol/command"
+	"segue/schemas/spelling"
 )
 
 // The TLS modes, as libpq names them.
@@ -21,13 +23,31 @@ const (
 	VerifyFull = "verify-full"
 )
 
-// modes has MySQL's spellings too.
+// modes has other drivers' spellings too, as spelling.Fold gives them.
 var modes = map[string]string{
-	"disable": Disable, "disabled": Disable, "false": Disable,
-	"": Prefer, "allow": Prefer, "prefer": Prefer, "preferred": Prefer,
-	"require": Require, "required": Require, "skip-verify": Require,
-	"verify-ca":   VerifyCA,
-	"verify-full": VerifyFull, "verify-identity": VerifyFull, "true": VerifyFull,
+	"disable": Disable, "disabled": Disable, "none": Disable, "false": Disable, "0": Disable, "no": Disable, "off": Disable,
+	"allow": Prefer, "prefer": Prefer, "preferred": Prefer,
+	"require": Require, "required": Require, "skipverify": Require, "noverify": Require, "trust": Require,
+	"verifyca":   VerifyCA,
+	"verifyfull": VerifyFull, "verifyidentity": VerifyFull, "true": VerifyFull, "1": VerifyFull, "yes": VerifyFull, "on": VerifyFull,
+}
+
+// strengths has the modes from the weakest up.
+var strengths = []string{Disable, Prefer, Require, VerifyCA, VerifyFull}
+
+// Satisfies reports whether mode gives all that wanted asks for. "" is weaker than any mode.
+func Satisfies(mode, wanted string) bool {
+	return slices.Index(strengths, mode) >= slices.Index(strengths, wanted)
+}
+
+// Encrypts reports whether a mode rules out a connection in the clear.
+func Encrypts(mode string) bool { return Satisfies(mode, Require) }
+
+func stronger(a, b string) string {
+	if Satisfies(a, b) {
+		return a
+	}
+	return b
 }
 
 // TLS is how connections are encrypted, and what is checked.
@@ -45,23 +65,21 @@ func SettingsAskForTLS(a command.Access) bool {
 		a.SSLCA+a.SSLCert+a.SSLKey != ""
 }
 
-// LoadTLS reads the URL's TLS parameters, in PostgreSQL's spelling or MySQL's. Settings that
-// ask for TLS override them one by one, and make verify-full the default.
-func LoadTLS(a command.Access, address *url.URL) (*TLS, error) {
-	mode, err := readMode("sslmode", Parameter(address, modeNames...))
+// LoadTLS applies the URL's TLS parameters, which ReadTLSRequest reads with own. Settings
+// that ask for TLS override them one by one, and make verify-full the default.
+func LoadTLS(a command.Access, address *url.URL, own ...string) (*TLS, error) {
+	asked, err := ReadTLSRequest(address, own...)
 	if err != nil {
 		return nil, err
 	}
-	authority := material{"sslrootcert", Parameter(address, authorityNames...)}
-	certificate := material{"sslcert", Parameter(address, certificateNames...)}
-	key := material{"sslkey", Parameter(address, keyNames...)}
+	if err := CheckSwitches(a); err != nil {
+		return nil, err
+	}
+	mode := cmp.Or(asked.Mode, Prefer)
+	authority, certificate, key := material{"sslrootcert", asked.Authority}, material{"sslcert", asked.Certificate}, material{"sslkey", asked.Key}
 	if SettingsAskForTLS(a) {
-		if a.SSLMode != "" {
-			if mode, err = readMode("ssl_mode", a.SSLMode); err != nil {
-				return nil, err
-			}
-		} else if mode == Disable || mode == Prefer {
-			mode = VerifyFull
+		if mode, err = modeOfSettings(a, asked); err != nil {
+			return nil, err
 		}
 		authority = firstGiven(material{"ssl_ca", a.SSLCA}, material{"ssl_certificate_authority", unlessInjected(a.Authority)}, authority)
 		if switchedOn(a.CertificateEnable, true) {
@@ -85,17 +103,53 @@ func LoadTLS(a command.Access, address *url.URL) (*TLS, error) {
 	return t, nil
 }
 
-func readMode(setting, text string) (string, error) {
-	mode, known := modes[strings.ReplaceAll(strings.ToLower(text), "_", "-")]
-	if !known {
-		return "", protocol.Errorf(protocol.ExitUsage, "%s is %q, and must be disable, prefer, require, verify-ca or verify-full", setting, text)
+// CheckSwitches refuses a setting that asks for TLS while ssl_enable or ssl turns it off.
+// The defaults that Meltano fills in beside that switch ask for nothing.
+func CheckSwitches(a command.Access) error {
+	if SettingsAskForTLS(a) {
+		return nil
+	}
+	var unused string
+	switch mode := modes[spelling.Fold(a.SSLMode)]; {
+	case a.SSLMode != "" && a.SSLMode != VerifyFull && mode != Disable && mode != Prefer:
+		unused = "ssl_mode"
+	case a.Authority != "" && !strings.HasPrefix(a.Authority, injectedAuthority):
+		unused = "ssl_certificate_authority"
+	default:
+		return nil
+	}
+	off := "ssl"
+	if a.SSLEnable != nil {
+		off = "ssl_enable"
+	}
+	return protocol.Errorf(protocol.ExitUsage, "%s asks for TLS, but %s is false", unused, off).
+		WithRemedy("Set %s to true, or remove %s.", off, unused)
+}
+
+// modeOfSettings lets ssl_mode change what is checked, but not undo the encryption that is asked for elsewhere.
+func modeOfSettings(a command.Access, asked TLSRequest) (string, error) {
+	mode, known := modes[spelling.Fold(a.SSLMode)]
+	switch {
+	case a.SSLMode == "" && Encrypts(asked.Stated):
+		return asked.Mode, nil
+	case a.SSLMode == "":
+		return VerifyFull, nil
+	case !known:
+		return "", protocol.Errorf(protocol.ExitUsage, "ssl_mode is %q, and must be disable, prefer, require, verify-ca or verify-full", a.SSLMode)
+	case !Encrypts(mode) && Encrypts(asked.Mode):
+		return "", protocol.Errorf(protocol.ExitUsage, "url asks for TLS, but ssl_mode is %s", mode).WithRemedy("Remove one of them.")
+	case mode == Disable && (switchedOn(a.SSLEnable, false) || switchedOn(a.SSL, false)):
+		return "", protocol.Errorf(protocol.ExitUsage, "ssl_enable (or ssl) asks for TLS, but ssl_mode is disable").WithRemedy("Remove one of them.")
 	}
 	return mode, nil
 }
 
+// injectedAuthority starts the default that Meltano fills in.
+const injectedAuthority = "~/.postgresql/root."
+
 // unlessInjected drops the default authority that Meltano fills in, unless there is such a file.
 func unlessInjected(authority string) string {
-	if strings.HasPrefix(authority, "~/.postgresql/root.") {
+	if strings.HasPrefix(authority, injectedAuthority) {
 		if _, err := os.Stat(expandHome(authority)); err != nil {
 			return ""
 		}

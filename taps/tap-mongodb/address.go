@@ -80,7 +80,6 @@ func withPorts(hosts string, port int) string {
 	return strings.Join(list, ",")
 }
 
-// clientOptions leaves TLS to the URL's own parameters, unless settings or parameters that all connectors have ask for it.
 func clientOptions(given capture.Options, address *url.URL) (*options.ClientOptions, error) {
 	// The driver reads a + as itself.
 	uri := *address
@@ -96,25 +95,7 @@ func clientOptions(given capture.Options, address *url.URL) (*options.ClientOpti
 	if err := client.Validate(); err != nil {
 		return nil, protocol.Errorf(protocol.ExitUsage, "url: %w", err).WithRemedy("Write it as mongodb://USER@HOST:PORT,HOST:PORT/DATABASE?OPTION=VALUE.")
 	}
-	if !transport.SettingsAskForTLS(given.Access) && transport.Parameter(address, "sslmode", "sslrootcert", "sslcert") == "" {
-		return client, nil
-	}
-	query := address.Query()
-	for ours, theirs := range map[string]string{"sslrootcert": "tlsCAFile", "sslcert": "tlsCertificateKeyFile", "sslkey": "tlsCertificateKeyFile"} {
-		query.Set(ours, cmp.Or(query.Get(ours), query.Get(theirs)))
-	}
-	loaded, err := transport.LoadTLS(given.Access, &url.URL{RawQuery: query.Encode()})
-	if err != nil {
-		return nil, err
-	}
-	if loaded.Mode == transport.Prefer {
-		return nil, protocol.Errorf(protocol.ExitUsage, "a MongoDB server cannot be asked whether it has TLS").
-			WithRemedy("Set ssl_mode (in url, sslmode) to disable, require, verify-ca or verify-full.")
-	}
-	if client.TLSConfig = loaded.Config(""); client.TLSConfig != nil {
-		client.TLSConfig.ServerName = "" // The driver fills in each member's.
-	}
-	return client, nil
+	return client, applyTLS(client, given.Access, address)
 }
 
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }

@@ -38,6 +38,21 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
+func TestTLSThatTheDriverWouldPassOverIsApplied(t *testing.T) {
+	for query, want := range map[string]string{
+		"": "clear", "tls=false&tlsInsecure=true": "clear", "tls=true&tlsInsecure=true": "unverified", "tlsAllowInvalidCertificates=true": "unverified",
+		"useSSL=true": "unverified", "tls=true": "verified", "tls=true&useSSL=true": "verified", "ssl-mode=VERIFY_IDENTITY": "verified",
+	} {
+		client, err := clientOptions(capture.Options{}, &url.URL{Scheme: "mongodb", Host: "localhost", Path: "/", RawQuery: query})
+		noError(t, err)
+		got := "clear"
+		if client.TLSConfig != nil {
+			got = map[bool]string{true: "unverified", false: "verified"}[client.TLSConfig.InsecureSkipVerify]
+		}
+		same(t, query, got, want)
+	}
+}
+
 func TestSecuredServer(t *testing.T) {
 	t.Parallel()
 	const password = "s3cret+/@#%$ :word"
@@ -98,6 +113,8 @@ func TestSecuredServer(t *testing.T) {
 		{"a password pasted in the URL", with("password", "", "url", inURL(password)), 0, `"RECORD"`},
 		{"a password encoded in the URL", with("password", "", "url", inURL(url.PathEscape(password))), 0, `"RECORD"`},
 		{"an unknown authority", with("ssl", true), 2, "ssl_certificate_authority"},
+		{"another driver's flag", with("url", inURL("x")+"&serverSelectionTimeoutMS=500&sslValidate=true"), 2, "ssl_certificate_authority"},
+		{"a misspelt option", with("url", inURL("x")+"&tlsCAFil=ca.pem"), 2, `did you mean "tlsCAFile"`},
 		{"another host key", with("ssh_tunnel", tunnel("SHA256:"+strings.Repeat("A", 43))), 2, "has changed"},
 		{"a wrong password", with("password", password+"x"), 2, "auth_database"},
 		{"no privilege", with("user", "nobody"), 2, "role read on"},

@@ -9,7 +9,6 @@ import (
 	"github.com/microsoft/go-mssqldb/msdsn"
 
 	"segue/protocol"
-	"segue/protocol/command"
 	"segue/protocol/transport"
 	"segue/taps/internal/capture"
 )
@@ -48,10 +47,11 @@ func resolveAddress(options capture.Options) (address, error) {
 	if err != nil {
 		return address{}, err
 	}
-	if transport.Parameter(location, "sslmode") == "" {
-		command.SetParameter(location, "sslmode", mode)
+	if mode != "" {
+		// As with tls, an sslmode beside it may change what is checked, but cannot turn encryption off.
+		location.RawQuery += "&tls=" + mode
 	}
-	security, err := transport.LoadTLS(options.Access, location)
+	security, err := transport.LoadTLS(options.Access, location, "encrypt", "TrustServerCertificate")
 	if err != nil {
 		return address{}, err
 	}
@@ -86,8 +86,11 @@ func readParameters(location *url.URL) (map[string]string, error) {
 	for name, values := range query {
 		switch folded := strings.ToLower(name); {
 		case folded == "database", folded == "encrypt", folded == "trustservercertificate":
+			if _, repeated := given[folded]; repeated || len(values) > 1 {
+				return nil, protocol.Errorf(protocol.ExitUsage, "url has the parameter %s twice", folded).WithRemedy("Remove one.")
+			}
 			given[folded] = values[0]
-		case name != "sslmode" && name != "sslrootcert" && name != "sslcert" && name != "sslkey":
+		case !transport.IsTLSParameter(name):
 			return nil, protocol.Errorf(protocol.ExitUsage, "url has a parameter that is not supported").
 				WithRemedy("Keep only database, sslmode, sslrootcert, sslcert, sslkey, encrypt and TrustServerCertificate.")
 		}
@@ -97,8 +100,14 @@ func readParameters(location *url.URL) (map[string]string, error) {
 
 // modeOf translates the driver's TLS parameters. It returns "" if they ask for nothing.
 func modeOf(given map[string]string) (string, error) {
-	switch strings.ToLower(given["encrypt"]) {
-	case "", "false", "no", "0", "optional":
+	encrypt, stated := given["encrypt"]
+	if _, mentionsTrust := given["trustservercertificate"]; !stated && !mentionsTrust {
+		return "", nil
+	} else if !stated {
+		encrypt = "true" // the default of Microsoft's own drivers
+	}
+	switch strings.ToLower(encrypt) {
+	case "false", "no", "0", "optional":
 		return "", nil
 	case "disable":
 		return transport.Disable, nil

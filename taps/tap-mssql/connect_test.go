@@ -45,6 +45,8 @@ func TestAddresses(t *testing.T) {
 		"/shop?sslmode=verify-full":                      {msdsn.EncryptionRequired, true, false},
 		"?Database=shop&Encrypt=true":                    {msdsn.EncryptionRequired, true, false},
 		"/shop?encrypt=true&sslmode=":                    {msdsn.EncryptionRequired, true, false},
+		"/shop?TrustServerCertificate=false":             {msdsn.EncryptionRequired, true, false},
+		"/shop?encrypt=true&sslmode=prefer":              {msdsn.EncryptionRequired, false, false},
 		"/shop?encrypt=strict":                           {msdsn.EncryptionStrict, true, false},
 		"/shop?encrypt=true&TrustServerCertificate=true": {msdsn.EncryptionRequired, false, false},
 	} {
@@ -55,7 +57,9 @@ func TestAddresses(t *testing.T) {
 			t.Errorf("%s: %+v, %v", tail, a, err)
 		}
 	}
-	for _, tail := range []string{"", "/SQLEXPRESS?database=shop", "/shop?fedauth=x", "/shop?encrypt=maybe", "/shop?encrypt=true;TrustServerCertificate=false"} {
+	for _, tail := range []string{"", "/SQLEXPRESS?database=shop", "/shop?fedauth=x", "/shop?encrypt=maybe",
+		"/shop?encrypt=", "/shop?encrypt=true&sslmode=disable", "/shop?encrypt=false&Encrypt=true",
+		"/shop?encrypt=true;TrustServerCertificate=false"} {
 		if _, err := addressOf("sqlserver://u@localhost" + tail); protocol.CodeOf(err) != protocol.ExitUsage {
 			t.Errorf("%q: %v", tail, err)
 		}

@@ -15,6 +15,7 @@ import (
 func TestTLSIsNeverDroppedInSilence(t *testing.T) {
 	for query, want := range map[string]string{
 		"": "", "sslmode=require": "true", "SSL=true": "true", "SSLMODE=verify-full": "true", "sslmode=require;sid=x": "refused", "ssl_enable=true": "refused",
+		"requireSSL=true": "true", "sslmode=prefer&ssl=true": "true", "sslmode=disable&ssl=true": "refused", "sslmode=": "refused",
 	} {
 		got := "refused"
 		if target, _, err := resolveAddress(command.Endpoint{URL: "oracle://u@h/s?" + query}); protocol.CodeOf(err) != protocol.ExitUsage {
