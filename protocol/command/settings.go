@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"maps"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -25,15 +24,15 @@ func loadSettings(program string, sources []string, log *slog.Logger, secrets *S
 	}
 	values := map[string]any{}
 	for _, source := range sources {
+		var later map[string]any
 		if source == "ENV" {
-			maps.Copy(values, settingsFromEnv(program, schema))
-			continue
-		}
-		file, err := readSettings(source)
-		if err != nil {
+			later = settingsFromEnv(program)
+		} else if later, err = readSettings(source); err != nil {
 			return nil, err
 		}
-		maps.Copy(values, file)
+		if err := settings.Merge(values, later); err != nil {
+			return nil, protocol.Errorf(protocol.ExitUsage, "%w", err).WithRemedy("Give all of streams in one --config.")
+		}
 	}
 	resolved, err := schema.Resolve(values)
 	for _, secret := range resolved.Secrets {
@@ -53,12 +52,20 @@ func envPrefix(program string) string {
 	return strings.ToUpper(strings.ReplaceAll(program, "-", "_")) + "_"
 }
 
-// settingsFromEnv includes the refused settings, which must not be passed over in silence.
-func settingsFromEnv(program string, schema *settings.Schema) map[string]any {
-	values := map[string]any{}
-	for _, name := range schema.Names() {
-		if value := os.Getenv(envPrefix(program) + strings.ToUpper(name)); value != "" {
+// settingsFromEnv includes the variables that name no setting, and the empty ones that Resolve
+// refuses, so that a slip in a variable is treated like one in a file.
+func settingsFromEnv(program string) map[string]any {
+	values, prefix := map[string]any{}, envPrefix(program)
+	for _, variable := range os.Environ() {
+		written, value, _ := strings.Cut(variable, "=")
+		name, isOurs := strings.CutPrefix(strings.ToLower(written), strings.ToLower(prefix))
+		switch {
+		// Meltano puts a second underscore before its own settings of a plugin, such as _select.
+		case !isOurs, strings.HasPrefix(name, "_"), value == "" && !settings.RefusesEmpty(name):
+		case written == strings.ToUpper(written):
 			values[name] = value
+		default:
+			values[written] = value // No setting has this name, so it is reported.
 		}
 	}
 	return values

@@ -119,7 +119,7 @@ settings:
     description: The key of the client's certificate, as a path or PEM text.
   - name: ssl_enable
     kind: boolean
-    description: Use TLS, and verify the server's certificate unless ssl_mode says otherwise. While it is false, ssl_mode and ssl_certificate_authority are ignored.
+    description: Use TLS, and verify the server's certificate unless ssl_mode says otherwise. While it is false, Meltano's defaults for ssl_mode and ssl_certificate_authority are ignored, and other values that ask for TLS are refused.
   - name: ssl_key
     kind: string
     sensitive: true

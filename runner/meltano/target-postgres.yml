@@ -176,7 +176,7 @@ settings:
     description: Another variant's name for ssl_client_private_key.
   - name: ssl_enable
     kind: boolean
-    description: Use TLS, and verify the server's certificate unless ssl_mode says otherwise. While it is false, ssl_mode and ssl_certificate_authority are ignored.
+    description: Use TLS, and verify the server's certificate unless ssl_mode says otherwise. While it is false, Meltano's defaults for ssl_mode and ssl_certificate_authority are ignored, and other values that ask for TLS are refused.
   - name: ssl_key
     kind: string
     sensitive: true

@@ -23,6 +23,8 @@ import (
 //	displaces  the settings that the variant ignores when it has this one
 //	exclusive  giving both names is a fault; otherwise ours wins, unless it holds its default
 //	kept       their name is passed on too, for a program that asks whose settings it has
+//	switch     a setting that leaves it unused while it is false
+//	options    it holds a driver's options, among which a protective one is a fault
 //	warn       why it has no effect, said when it asks for anything
 func (s keywords) variants() map[string]keywords {
 	rules := map[string]keywords{}
@@ -45,6 +47,9 @@ func (r *resolver) translate(schema keywords, given map[string]any, prefix strin
 	for _, name := range slices.Sorted(maps.Keys(rules)) {
 		delete(values, name)
 		rule, theirs := rules[name], given[name]
+		if isFalse(given[rule.text("switch")]) || rule["options"] == true && r.refuseNested(prefix+name, theirs) {
+			continue
+		}
 		if reason := rule.text("warn"); reason != "" && isOn(coerce("boolean", theirs)) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("setting %q has no effect: %s", prefix+name, reason))
 		}
@@ -56,7 +61,7 @@ func (r *resolver) translate(schema keywords, given map[string]any, prefix strin
 		}
 		if own := values[to]; isGiven(own) && !reflect.DeepEqual(own, property["default"]) {
 			if rule["exclusive"] == true {
-				r.faults = append(r.faults, fmt.Errorf("setting %q is another name for %q: give only one of them", prefix+name, prefix+to))
+				r.fail("setting %q is another name for %q: give only one of them", prefix+name, prefix+to)
 			}
 			continue
 		}

@@ -12,19 +12,19 @@ func (s keywords) rejoinDots(values map[string]any) map[string]any {
 	if properties == nil {
 		return values
 	}
-	joined := map[string]any{}
+	joined, variants := map[string]any{}, s.child("additionalProperties").variants()
 	var add func(key string, value any)
 	add = func(key string, value any) {
-		members, isObject := value.(map[string]any)
+		members, hasMembers := value.(map[string]any)
 		own := maps.Clone(members)
 		for name, member := range members {
-			if _, nested := member.(map[string]any); nested && !properties.child(name).takesObject() {
+			if _, isVariant := variants[name]; isObject(member) && !isVariant && !properties.child(name).takesObject() {
 				delete(own, name)
 				add(key+"."+name, member)
 			}
 		}
 		switch earlier, repeated := joined[key].(map[string]any); {
-		case !isObject:
+		case !hasMembers:
 			joined[key] = value
 		case repeated:
 			maps.Copy(earlier, own)

@@ -12,7 +12,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"segue/schemas/internal/decoded"
-	"segue/schemas/spelling"
 )
 
 // Resolved is the outcome of Schema.Resolve.
@@ -29,7 +28,10 @@ type Resolved struct {
 // error lists every fault and shows no value. Warnings and Secrets are set either way.
 func (s *Schema) Resolve(values map[string]any) (Resolved, error) {
 	var r resolver
-	clean := r.object(s.root, values, "")
+	for name := range s.root.variants() {
+		r.otherVariant = r.otherVariant || values[name] != nil
+	}
+	clean := r.object(s.root, values, location{})
 	s.root.keepNames(values, clean)
 	text, err := s.MarshalJSON()
 	if err != nil {
@@ -55,28 +57,53 @@ func (s *Schema) Resolve(values map[string]any) (Resolved, error) {
 type resolver struct {
 	Resolved
 	faults []error
+	// otherVariant is set if the config uses a name that only another variant has.
+	otherVariant bool
 }
 
-func (r *resolver) object(schema keywords, values map[string]any, prefix string) map[string]any {
+func (r *resolver) fail(format string, args ...any) {
+	r.faults = append(r.faults, fmt.Errorf(format, args...))
+}
+
+// location is where an object stands in a config.
+type location struct {
+	// prefix comes before the names of its members in messages, as in "streams.users.".
+	prefix string
+	// place is its path with * for the user's own keys, as in "streams.*".
+	place string
+}
+
+func (l location) member(name, inSchema string) location {
+	return location{l.prefix + name + ".", strings.TrimPrefix(l.place+"."+inSchema, ".")}
+}
+
+func (r *resolver) object(schema keywords, values map[string]any, at location) map[string]any {
 	clean := map[string]any{}
 	properties := schema.child("properties")
-	values = r.translate(schema, values, prefix)
+	values = r.translate(schema, values, at.prefix)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		property := properties.child(name)
+		property, inSchema := properties.child(name), name
 		if property == nil {
-			property = schema.child("additionalProperties")
+			property, inSchema = schema.child("additionalProperties"), "*"
 		}
+		if property == nil {
+			r.unknown(schema, at, name, values[name])
+			continue
+		}
+		if _, misplaced := findProtective(inStream, name); misplaced && at.place == inStreams && !isObject(values[name]) {
+			r.fail("setting %q has no effect here; indent it under a table's name", at.prefix+name)
+			continue
+		}
+		r.checkEmpty(at, name, values)
 		value := coerce(property.text("type"), property.split(values[name]))
 		switch {
 		case value == nil:
-		case property == nil:
-			r.Warnings = append(r.Warnings, unknownSetting(prefix, name, keywords(schema.supported()).names()))
 		case property.text("refused") != "":
 			if isOn(value) && value != property["default"] {
-				r.faults = append(r.faults, fmt.Errorf("setting %q is not supported: %s", prefix+name, property.text("refused")))
+				r.fail("setting %q is not supported: %s", at.prefix+name, property.text("refused"))
 			}
 		default:
-			clean[name] = r.value(property, value, prefix+name)
+			clean[name] = r.value(property, value, at.member(name, inSchema))
 		}
 	}
 	for name := range properties {
@@ -88,7 +115,7 @@ func (r *resolver) object(schema keywords, values map[string]any, prefix string)
 	return clean
 }
 
-func (r *resolver) value(schema keywords, value any, path string) any {
+func (r *resolver) value(schema keywords, value any, at location) any {
 	switch value := value.(type) {
 	case string:
 		if schema["secret"] == true {
@@ -96,16 +123,21 @@ func (r *resolver) value(schema keywords, value any, path string) any {
 		}
 	case map[string]any:
 		if schema.child("properties") != nil || schema.child("additionalProperties") != nil {
-			return r.object(schema, schema.rejoinDots(value), path+".")
+			return r.object(schema, schema.rejoinDots(value), at)
 		}
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = r.value(schema.child("items"), coerce(schema.child("items").text("type"), item), path+"."+strconv.Itoa(i))
+			items[i] = r.value(schema.child("items"), coerce(schema.child("items").text("type"), item), at.member(strconv.Itoa(i), "*"))
 		}
 		return items
 	}
 	return value
+}
+
+func isObject(value any) bool {
+	_, is := value.(map[string]any)
+	return is
 }
 
 // coerce mends what environment variables and YAML do to types, and leaves the rest for validation to refuse.
@@ -156,13 +188,4 @@ func isOn(value any) bool {
 	default:
 		return true
 	}
-}
-
-func unknownSetting(prefix, name string, known []string) string {
-	warning := fmt.Sprintf("unknown setting %q is ignored", prefix+name)
-	nearest, found := spelling.Nearest(name, known)
-	if !found {
-		return warning
-	}
-	return fmt.Sprintf("%s; did you mean %q?", warning, prefix+nearest)
 }

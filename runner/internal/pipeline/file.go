@@ -162,6 +162,10 @@ func (d *document) section(node *yaml.Node, name string, known ...string) map[st
 		if !slices.Contains(known, e.key.Value) {
 			d.fail(e.key, suggest(e.key.Value, known), "unknown key %q in %s", e.key.Value, name)
 		}
+		// Without its catalog, a tap sends every table and column.
+		if (e.key.Value == "catalog" || e.key.Value == "properties") && (e.value.Tag == "!!null" || d.text(e.value, e.key.Value) == "") {
+			d.fail(e.key, "Give the catalog's path, or remove the line.", "%s is empty", e.key.Value)
+		}
 		if e.value.Tag != "!!null" {
 			values[e.key.Value] = e.value
 		}
