@@ -32,6 +32,8 @@ type listing struct {
 	Options struct {
 		ClusteredIndex bson.RawValue `bson:"clusteredIndex"`
 		Collation      bson.Raw      `bson:"collation"`
+		ViewOn         string        `bson:"viewOn"`
+		Pipeline       bson.RawArray `bson:"pipeline"`
 	} `bson:"options"`
 	Info struct {
 		UUID bson.Binary `bson:"uuid"`
@@ -79,6 +81,9 @@ func (s *source) describe(ctx context.Context, database string, entry listing) *
 		// Nothing makes _id unique, or even present, in a view or a time series.
 		table := capture.DocumentTable(entry.Type+":"+database+"."+entry.Name, database, entry.Name)
 		table.View, table.LogObstacle = true, "change streams leave out views and time series; set its replication_method to FULL_TABLE"
+		if entry.Type == "view" {
+			table.Origins = viewOrigins(database, entry.Options.ViewOn, entry.Options.Pipeline)
+		}
 		return table
 	}
 	table := capture.DocumentTable(hex.EncodeToString(entry.Info.UUID.Data), database, entry.Name, idColumn)

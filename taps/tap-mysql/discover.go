@@ -68,7 +68,10 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 		s.options.Log.Warn("the binlog omits changes that a foreign key cascades or sets to NULL; use FULL_TABLE for these tables if that happens to them",
 			"tables", strings.Join(cascading, ", "))
 	}
-	return tables, nil
+	if s.options.HasGuards {
+		err = s.traceViews(ctx, databases, tables)
+	}
+	return tables, err
 }
 
 // noSuchName stands for any database or table, when asking what the settings select.

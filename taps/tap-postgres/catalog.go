@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"segue/schemas"
+	"segue/taps/internal/capture"
 )
 
 // relation is what the system catalogs say of one table or view.
@@ -27,6 +28,8 @@ type relation struct {
 	coverage       string
 	// filtered is set when the publication has the table with a row filter or column list.
 	filtered bool
+	// origins is read only if the pipeline has guards.
+	origins *capture.Origins
 	// seen is the snapshot in which all this was read.
 	seen snapshot
 }
@@ -237,8 +240,10 @@ var snapshotOptions = pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pg
 // lookUp describes one table, or all if oid is 0, in a transaction of its own.
 func (s *source) lookUp(ctx context.Context, oid uint32) (relations []*relation, err error) {
 	err = pgx.BeginTxFunc(ctx, s.pool, snapshotOptions, func(tx pgx.Tx) error {
-		relations, err = s.describe(ctx, tx, oid)
-		return err
+		if relations, err = s.describe(ctx, tx, oid); err != nil || oid != 0 || !s.options.HasGuards {
+			return err
+		}
+		return traceOrigins(ctx, tx, relations)
 	})
 	if err != nil {
 		return nil, err

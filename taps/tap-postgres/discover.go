@@ -28,7 +28,10 @@ func (s *source) table(r *relation) *capture.Table {
 	table := &capture.Table{
 		ID: formatOID(r.oid), Schema: r.schema, Name: r.name, ForeignKeys: r.foreignKeys,
 		Stamp: stampOf(r).encode(), View: r.kind == "v" || r.kind == "m", Rows: r.rows,
-		LogObstacle: s.logObstacle(r, key), WholeOldRows: r.logsWholeRows(), Coverage: r.coverage,
+		LogObstacle: s.logObstacle(r, key), WholeOldRows: r.logsWholeRows(), Coverage: r.coverage, Origins: r.origins,
+	}
+	for _, l := range r.leaves {
+		table.Partitions = append(table.Partitions, formatOID(l.oid))
 	}
 	for _, a := range r.attributes {
 		column := schemas.Column{ID: strconv.Itoa(a.number), Name: a.name, Type: a.exact}

@@ -67,7 +67,10 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 			found = append(found, table)
 		}
 	}
-	return found, nil
+	if s.hasGuards {
+		err = s.traceViews(ctx, found)
+	}
+	return found, err
 }
 
 // describe fills in a table that has only its name.

@@ -101,13 +101,15 @@ func (e *engine) checkPosition(ctx context.Context) (supervision.Findings, error
 // plan replaces the streams with those that the catalog would give. Unlike settle, it writes
 // nothing, and goes on past a table whose settings are wrong.
 func (e *engine) plan(catalog []*Table) (found supervision.Findings) {
+	listed := catalog
 	if identifier, ok := e.source.(Identifier); ok {
 		catalog, _ = identifier.Identify(catalog, e.streams)
 	}
-	known := map[*Table]*Stream{}
-	for s, table := range e.match(catalog) {
+	matched, known := e.match(catalog), map[*Table]*Stream{}
+	for s, table := range matched {
 		known[table] = s
 	}
+	guards := e.followGuards(listed, catalog, matched)
 	e.streams = nil
 	for _, now := range catalog {
 		s := known[now]
@@ -116,7 +118,7 @@ func (e *engine) plan(catalog []*Table) (found supervision.Findings) {
 		}
 		names := s.names(now)
 		var selected bool
-		if s.settings, selected = e.selection.choose(names...); !selected {
+		if s.settings, selected = e.chooseGuarded(guards, names...); !selected {
 			continue
 		}
 		if now = s.withFields(now); s.Stream == "" {

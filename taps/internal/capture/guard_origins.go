@@ -21,8 +21,7 @@ func (f *follower) inheritFromOrigins(t *guardedTable) (grew bool) {
 			switch {
 			case g.Setting == byExcludeTables:
 			case t.Documents:
-				// A pipeline that moves values between fields may have put the guarded ones anywhere.
-				passed.Unfit = g.Unfit || slices.ContainsFunc(origins.Columns, func(o Origin) bool { return o.Computed })
+				passed.Unfit = g.Unfit || slices.ContainsFunc(origins.Columns, g.escapesThrough)
 			case g.Setting == byWhere:
 				passed.Unfit = g.Unfit || !f.keepsCondition(t, source, g)
 			default:
@@ -32,6 +31,15 @@ func (f *follower) inheritFromOrigins(t *guardedTable) (grew bool) {
 		}
 	}
 	return grew
+}
+
+// escapesThrough reports whether a view of documents defeats the guard: by moving a guarded
+// field's value to another name, or by changing the fields that a where looks at.
+func (g guard) escapesThrough(document Origin) bool {
+	if g.Setting == byWhere {
+		return document.Computed
+	}
+	return slices.ContainsFunc(document.From, func(from ColumnOf) bool { return from.Column == "" || from.Column == g.Column })
 }
 
 // columnsFrom returns the ids of t's columns whose values come, or may come, from those that a guard of source covers.

@@ -7,7 +7,8 @@ import "slices"
 type Origins struct {
 	// Reads has a table once for each place in which it is read.
 	Reads []Relation
-	// Columns has an entry for each column of the table, in their order.
+	// Columns has an entry for each column of the table, in their order. For a view of
+	// documents, the entry of the document lists the fields whose values it puts under other names.
 	Columns []Origin
 	// Partial is set if the view also reads something that the catalog does not describe, such as a function.
 	Partial bool

@@ -33,6 +33,9 @@ type Options struct {
 	Selects func(schema, table string) bool `json:"-"`
 	// Logs reports whether a table of that name is wanted, and LOG_BASED is asked for.
 	Logs func(schema, table string) bool `json:"-"`
+	// HasGuards is set if the settings or the catalog keep anything back. Tables must
+	// then give each table's Origins, and the columns of unselected tables too.
+	HasGuards bool `json:"-"`
 	// Claim is nil for a command that only looks at the source.
 	Claim *Claim `json:"-"`
 }
@@ -140,7 +143,7 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 	}
 	chosen := newSelection(options.Settings, catalog)
 	chosen.fullOnly = surveyed.step == supervision.SurveyRows
-	options.Selects, options.Logs = chosen.selects, chosen.logs
+	options.Selects, options.Logs, options.HasGuards = chosen.selects, chosen.logs, chosen.hasRules()
 	e := &engine{
 		system:      t.System,
 		connect:     func(ctx context.Context) (Source, error) { return t.Connect(ctx, options) },
