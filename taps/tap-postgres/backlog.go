@@ -31,6 +31,11 @@ type backlog struct {
 // readBacklog returns nil if the backlog is small, or the server will not give it in bulk.
 // The slot must be free, and is again on return: the server gathers all rows before it sends one.
 func (s *source) readBacklog(ctx context.Context, from, confirmed pglogrepl.LSN) (*backlog, error) {
+	// A pooler's session could not keep the tap's settings for the query.
+	pool, direct := s.pool.(*pgxpool.Pool)
+	if !direct {
+		return nil, nil
+	}
 	// The query stops where the log is flushed, and the stream would skip what lies between that and a later end.
 	flushed, err := s.flushed(ctx)
 	end := min(flushed, confirmed+mostBacklog)
@@ -39,7 +44,7 @@ func (s *source) readBacklog(ctx context.Context, from, confirmed pglogrepl.LSN)
 		return nil, err
 	}
 	b := &backlog{end: end}
-	if b.conn, err = s.pool.Acquire(ctx); err != nil {
+	if b.conn, err = pool.Acquire(ctx); err != nil {
 		return nil, err
 	}
 	b.result = b.conn.Conn().PgConn().ExecParams(ctx,

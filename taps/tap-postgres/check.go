@@ -28,6 +28,7 @@ func (s *source) CheckLog(ctx context.Context) (supervision.Findings, error) {
 	if err != nil {
 		return found, err
 	}
+	found.Fail(s.checkRouteToLog(ctx))
 	found.Fail(s.checkStandby(ctx))
 	abandoned, err := s.abandonedSlots(ctx)
 	found = append(found, abandoned...)

@@ -14,7 +14,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"segue/protocol"
 	"segue/protocol/pgurl"
@@ -43,12 +42,14 @@ const (
 	codeObjectInUse     = "55006"
 	codeNotUTF8         = "22021"
 	codeLimitExceeded   = "53400"
+	codeBadProtocol     = "08P01"
+	codeNotSupported    = "0A000"
 )
 
 // source is a connection to one database.
 type source struct {
 	options capture.Options
-	pool    *pgxpool.Pool
+	pool    connections
 	route   *transport.Route
 	// name is that of both the slot and the publication.
 	name           string
@@ -75,18 +76,13 @@ func connect(ctx context.Context, options capture.Options) (capture.Source, erro
 	}
 	s := &source{options: options, route: route, name: objectName(options.Name), latest: map[uint32]*relation{}, admissions: map[uint32]*admission{}}
 	config.MaxConns = int32(min(options.Readers(), 256)) + 1
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		return conn.PgConn().Exec(ctx, sessionSetup).Close()
-	}
 	own := config.ConnConfig
-	if own.RuntimeParams["application_name"] == "" {
-		own.RuntimeParams["application_name"] = s.name
-	}
 	if own.ConnectTimeout == 0 {
 		own.ConnectTimeout = 15 * time.Second
 	}
-	if s.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
-		return nil, err
+	if s.pool, err = openConnections(ctx, config, s.name); err != nil {
+		route.Close()
+		return nil, cmp.Or(pgurl.Explain(err), transport.Unreachable(err, ""))
 	}
 	if err := s.identify(ctx); err != nil {
 		s.Close()

@@ -45,6 +45,9 @@ func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ captu
 	if moved && saved != "" {
 		return nil, capture.ErrOtherDatabase
 	}
+	if err := s.checkRouteToLog(ctx); err != nil {
+		return nil, err
+	}
 	if err := s.checkStandby(ctx); err != nil {
 		return nil, err
 	}
@@ -57,9 +60,7 @@ func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ captu
 	if err := s.mentionIdleSlots(ctx); err != nil {
 		return nil, err
 	}
-	config := s.pool.Config().ConnConfig.Config.Copy()
-	config.RuntimeParams["replication"] = "database"
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	conn, err := s.connectForLog(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("opening a replication connection: %w", err)
 	}

@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
+	"segue/protocol/pgurl"
 	"segue/targets/internal/load"
 )
 
@@ -18,14 +20,14 @@ const (
 // queue says whether a session has locks that keep readers out, whether one waits for those, and whether it waits itself.
 const queue = `SELECT count(*) > 0,
 		coalesce(bool_or(EXISTS (SELECT FROM pg_locks r WHERE (r.database, r.relation) = (l.database, l.relation) AND r.mode = 'AccessShareLock' AND NOT r.granted)), false),
-		cardinality(pg_blocking_pids($1)) > 0
-	FROM pg_locks l WHERE pid = $1 AND locktype = 'relation' AND mode = 'AccessExclusiveLock' AND granted`
+		cardinality(pg_blocking_pids(%[1]s)) > 0
+	FROM pg_locks l WHERE pid = %[1]s AND locktype = 'relation' AND mode = 'AccessExclusiveLock' AND granted`
 
 // courteous is a session that ends itself if it has changed one table, and so keeps its readers out, and then waits for a lock on another.
 type courteous struct {
 	*session
-	// pid is the server's process for the session.
-	pid int
+	// pid is an SQL expression for the session's server process.
+	pid string
 	// altered is signalled after DDL.
 	altered chan struct{}
 	stop    context.CancelFunc
@@ -38,7 +40,9 @@ func openCourteously(ctx context.Context, settings load.Settings, readOnly bool)
 		return nil, err
 	}
 	s := &courteous{session: d.Session.(*session), altered: make(chan struct{}, 1)}
-	if err := s.conn.QueryRowContext(ctx, "SELECT pg_backend_pid()").Scan(&s.pid); err != nil {
+	if s.pinned != nil {
+		s.pid = "(SELECT pid " + pgurl.MarkedSessions() + " LIMIT 1)"
+	} else if err := s.conn.QueryRowContext(ctx, "SELECT pg_backend_pid()::text").Scan(&s.pid); err != nil {
 		return nil, errors.Join(err, d.Session.Close())
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -79,7 +83,7 @@ func (s *courteous) watchQueue(ctx context.Context) {
 		time.Sleep(glancePause)
 		var excludes, wanted, waits bool
 		// Without a second connection, the load goes on unwatched.
-		if err := s.db.QueryRowContext(ctx, queue, s.pid).Scan(&excludes, &wanted, &waits); err != nil || !excludes {
+		if err := s.db.QueryRowContext(ctx, fmt.Sprintf(queue, s.pid)).Scan(&excludes, &wanted, &waits); err != nil || !excludes {
 			return
 		}
 		if !wanted {
@@ -89,7 +93,7 @@ func (s *courteous) watchQueue(ctx context.Context) {
 		}
 	}
 	s.gaveWay.Store(true)
-	if _, err := s.db.ExecContext(ctx, "SELECT pg_terminate_backend($1)", s.pid); err != nil {
+	if _, err := s.db.ExecContext(ctx, "SELECT pg_terminate_backend("+s.pid+")"); err != nil {
 		s.gaveWay.Store(false)
 	}
 }

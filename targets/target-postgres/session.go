@@ -3,13 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
@@ -23,10 +22,12 @@ import (
 
 const connectTimeout = 15 * time.Second
 
-// sessionSettings pin what values mean as text, and keep the server's timeouts
-// off a transaction that is waiting for the tap. The last settings let the
-// server notice a dead client, and so free its lock.
-const sessionSettings = `SELECT set_config(name, value, false) FROM (VALUES
+// settingsQuery returns the statement that makes the settings, for the session or for the open transaction.
+// They pin what values mean as text, and keep the server's timeouts off a transaction that is waiting
+// for the tap. The last ones let the server notice a dead client, and so free its lock.
+func settingsQuery(local bool) string { return fmt.Sprintf(settingsFormat, local) }
+
+const settingsFormat = `SELECT set_config(name, value, %t) FROM (VALUES
 	('TimeZone', 'UTC'), ('DateStyle', 'ISO, YMD'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'),
 	('bytea_output', 'hex'), ('lc_monetary', 'C'), ('xmloption', 'content'), ('array_nulls', 'on'), ('jit', 'off'),
 	('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'), ('transaction_timeout', '0'),
@@ -34,10 +35,16 @@ const sessionSettings = `SELECT set_config(name, value, false) FROM (VALUES
 	('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3')
 ) AS wanted (name, value) WHERE current_setting(name, true) IS NOT NULL`
 
+// noticeDeadClient is lacking before version 14 and on some platforms. There a killed run's lock lasts until its statement ends.
+const noticeDeadClient = "client_connection_check_interval = '500ms'"
+
 type session struct {
-	db    *sql.DB
-	conn  *sql.Conn
-	route *transport.Route
+	// db is for looking on from other connections than conn.
+	db   *sql.DB
+	conn *sql.Conn
+	// pinned is where conn comes from behind a pooler, and is otherwise nil.
+	pinned *sql.DB
+	route  *transport.Route
 	// scope keeps apart the locks of pipelines whose control tables differ.
 	scope string
 }
@@ -62,24 +69,51 @@ func connect(ctx context.Context, settings load.Settings) (*session, error) {
 	config := pooled.ConnConfig
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "segue target-postgres")
-	db := stdlib.OpenDB(*config)
-	conn, err := db.Conn(ctx)
-	if err != nil {
-		defer route.Close()
-		return nil, errors.Join(fmt.Errorf("connect to the destination: %w", cmp.Or(pgurl.Explain(err), err)), db.Close())
+	s := &session{route: route, scope: cmp.Or(settings.Schema, "_segue")}
+	if err := s.dial(ctx, config); err != nil {
+		return nil, errors.Join(fmt.Errorf("connect to the destination: %w", cmp.Or(pgurl.Explain(err), err)), s.Close())
 	}
-	return &session{db: db, conn: conn, route: route, scope: cmp.Or(settings.Schema, "_segue")}, nil
+	return s, nil
+}
+
+// dial connects and makes the settings. If it finds a pooler, it first connects again in the way that suits one.
+func (s *session) dial(ctx context.Context, config *pgx.ConnConfig) (err error) {
+	mark := pgurl.NameSessions(config, "segue target-postgres")
+	s.db = stdlib.OpenDB(*config)
+	if s.conn, err = s.db.Conn(ctx); err != nil {
+		return err
+	}
+	var pooled bool
+	err = s.conn.Raw(func(conn any) error {
+		pooled = pgurl.Pooled(conn.(*stdlib.Conn).Conn().PgConn())
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if !pooled {
+		return s.setUpDirect(ctx)
+	}
+	if err := errors.Join(s.conn.Close(), s.db.Close()); err != nil {
+		return err
+	}
+	pgurl.AdaptToPooler(config)
+	s.db, s.pinned = stdlib.OpenDB(*config), sql.OpenDB(pinningConnector{stdlib.GetConnector(*config), mark})
+	s.conn, err = s.pinned.Conn(ctx)
+	return err
+}
+
+func (s *session) setUpDirect(ctx context.Context) error {
+	if _, err := s.conn.ExecContext(ctx, settingsQuery(false)); err != nil {
+		return err
+	}
+	if _, err := s.conn.ExecContext(ctx, "SET "+noticeDeadClient); sqlState(err) == "" {
+		return err
+	}
+	return nil
 }
 
 func (s *session) inspect(ctx context.Context, settings load.Settings) (*load.Destination, error) {
-	if _, err := s.conn.ExecContext(ctx, sessionSettings); err != nil {
-		return nil, err
-	}
-	// Versions before 14 and some platforms lack this; there a killed run's lock lasts until its statement ends.
-	if _, err := s.conn.ExecContext(ctx, "SET client_connection_check_interval = '500ms'"); err != nil && sqlState(err) == "" {
-		return nil, err
-	}
 	types, err := readTypes(ctx, s.conn)
 	if err != nil {
 		return nil, err
@@ -100,21 +134,6 @@ func (s *session) inspect(ctx context.Context, settings load.Settings) (*load.De
 		err = nil // a server that hides its identifier hides it from the tap too
 	}
 	return d, err
-}
-
-func (s *session) lockKey(name string) int64 {
-	hash := sha256.Sum256([]byte("segue\x00" + s.scope + "\x00" + name))
-	return int64(binary.BigEndian.Uint64(hash[:]))
-}
-
-func (s *session) TryLock(ctx context.Context, name string) (locked bool, err error) {
-	err = s.conn.QueryRowContext(ctx, "SELECT pg_try_advisory_lock($1)", s.lockKey(name)).Scan(&locked)
-	return locked, err
-}
-
-func (s *session) Unlock(ctx context.Context, name string) error {
-	_, err := s.conn.ExecContext(ctx, "SELECT pg_advisory_unlock($1)", s.lockKey(name))
-	return err
 }
 
 func (s *session) Begin(ctx context.Context) error {
@@ -149,9 +168,15 @@ func (s *session) Alter(ctx context.Context, step func() error) error {
 	}
 }
 
-func (s *session) Close() error {
+func (s *session) Close() (err error) {
 	defer s.route.Close()
-	return errors.Join(s.conn.Close(), s.db.Close())
+	if s.conn != nil {
+		err = s.conn.Close()
+	}
+	if s.pinned != nil {
+		err = errors.Join(err, s.pinned.Close())
+	}
+	return errors.Join(err, s.db.Close())
 }
 
 // isContention is true of a lock timeout, a deadlock, and a race with another session to create something.
@@ -160,7 +185,7 @@ func isContention(err error) bool {
 	if !errors.As(err, &failure) {
 		return false
 	}
-	return failure.Code == "55P03" || failure.Code == "40P01" || failure.Code == uniqueViolation && failure.SchemaName == "pg_catalog"
+	return failure.Code == lockNotAvailable || failure.Code == "40P01" || failure.Code == uniqueViolation && failure.SchemaName == "pg_catalog"
 }
 
 const uniqueViolation = "23505"

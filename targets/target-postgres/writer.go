@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"segue/targets/internal/evolve"
 	"segue/targets/internal/load"
@@ -166,5 +166,5 @@ func (w *writer) query(ctx context.Context, statement string, rows *load.Rows, e
 }
 
 func (w *writer) raw(work func(*pgconn.PgConn) error) error {
-	return w.conn.Raw(func(driver any) error { return work(driver.(*stdlib.Conn).Conn().PgConn()) })
+	return w.conn.Raw(func(driver any) error { return work(driver.(interface{ Conn() *pgx.Conn }).Conn().PgConn()) })
 }

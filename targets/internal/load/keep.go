@@ -21,6 +21,10 @@ func keepState(ctx context.Context, c call) error {
 	if err := c.control.inTransaction(ctx, func() error { return c.control.beginRun(ctx) }); err != nil {
 		return err
 	}
+	run, _, err := c.control.checkpoint(ctx)
+	if err != nil {
+		return err
+	}
 	for lines := bufio.NewReader(os.Stdin); ; {
 		if _, err := fmt.Fprintln(c.Stdout, "ready"); err != nil {
 			return err
@@ -38,13 +42,7 @@ func keepState(ctx context.Context, c call) error {
 		if string(state) == "null" {
 			state = nil
 		}
-		// The lock is this connection's, so no later run can have begun.
-		err = c.control.inTransaction(ctx, func() error {
-			_, err := c.control.exec(ctx, pipelinesTable, "UPDATE @ SET state = ?, committed_at = ? WHERE pipeline = ?",
-				nullable(state), c.control.now(), c.control.pipeline)
-			return err
-		})
-		if err != nil {
+		if err := c.control.inTransaction(ctx, func() error { return c.control.saveState(ctx, run, state) }); err != nil {
 			return err
 		}
 	}
