@@ -1,18 +1,10 @@
 package main
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 )
-
-func TestAWrittenBackTokenIsWarnedOfAndNotShown(t *testing.T) {
-	r := newRig(t, foreign(`echo '{"password": "hunter2", "refresh_token": "fresh-secret"}' >"$config"`),
-		foreign(`cat; echo '{ }' >"$config"`))
-	log := r.segue(0, "run", "p.yaml").wantStderr(`new values of ["refresh_token"]`).stderr.String()
-	if strings.Contains(log, "fresh-secret") || strings.Count(log, "new values") != 1 {
-		t.Errorf("want one warning, without the token:\n%s", log)
-	}
-}
 
 func TestOurTapRecopiesForAForeignTargetUnlessToldOtherwise(t *testing.T) {
 	r := newRig(t, ours(`cat "$config" >config`), foreign(`cat`))
@@ -46,4 +38,33 @@ func TestLinesOfAForeignTargetThatOnlyResembleAState(t *testing.T) {
 		foreign(`cat; echo '{"msg":"flushed","state":{"bookmarks":{"t":1}}}'; echo '{"bookmarks":{"t":NaN}}'`))
 	r.segue(0, "run", "p.yaml").wantStderr("is not JSON, so it is not saved")
 	r.wantFile(stateFile, `{"bookmarks":{"t":1}}`)
+}
+
+func TestLongValuesFromVariablesAreHidden(t *testing.T) {
+	r := newRig(t, foreign(`cat "$config" >&2; echo " $1 sent Zq7abcdef123456" >&2`), foreign(`cat`))
+	r.write("p.yaml", `tap:
+  command: ./tap ${ARGUMENT}
+  config: {authorization: "${AUTH}", hook: "https://h/${HOOK}", region: "${REGION}", start_date: "${START}", file: "${FILE}"}
+target: {command: ./target}`)
+	shown := []string{"REGION=eu-west-1", "START=2026-01-01T00:00:00Z", "FILE=" + filepath.Join(r.dir, "p.yaml")}
+	r.env = append([]string{"AUTH=Bearer Zq7abcdef123456", "HOOK=Zq7-a-long-path-part", "ARGUMENT=Zq7argument12"}, shown...)
+	run := r.segue(0, "run", "p.yaml")
+	for _, variable := range shown {
+		_, value, _ := strings.Cut(variable, "=")
+		run.wantStderr(value)
+	}
+	if strings.Contains(run.stderr.String(), "Zq7") {
+		t.Errorf("the log shows a secret:\n%s", &run.stderr)
+	}
+}
+
+func TestGuardsThatAForeignProgramWouldIgnoreAreRefused(t *testing.T) {
+	const guard = `, config: {streams: {people: {exclude_columns: [card]}}}`
+	r := newRig(t, foreign(`echo ran >ran`), foreign(`cat`))
+	r.write("p.yaml", "tap: {command: ./tap"+guard+"}\ntarget: {command: ./target}\n")
+	r.segue(2, "run", "p.yaml").wantStderr("would ignore streams.people.exclude_columns")
+	r.write("p.yaml", "tap: {command: ./tap}\ntarget: {command: ./target"+guard+"}\n")
+	r.segue(2, "run", "p.yaml").wantStderr("Move it to the tap's config")
+	r.segue(2, "check", "p.yaml")
+	r.wantFile("ran", "")
 }

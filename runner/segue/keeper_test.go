@@ -18,7 +18,7 @@ func TestStateURLIsSharedByWorkers(t *testing.T) {
 			tap := foreign(`[ -z "$state" ] || cat "$state" >given; ` + stateLine(`{"n":12345678901234567890}`) + `
 				if [ -e linger ]; then echo yes >started; exec sleep 600; fi`)
 			one := newRig(t, tap, foreign("exec cat"))
-			other := &rig{t, t.TempDir()}
+			other := &rig{T: t, dir: t.TempDir()}
 			db := open(t)
 			servers.Executable(t, "target-"+db.Kind)
 			for _, r := range []*rig{one, other} {

@@ -25,6 +25,8 @@ const patience = time.Minute
 type rig struct {
 	*testing.T
 	dir string
+	// env is added to the environment of segue.
+	env []string
 }
 
 // foreign makes a script refuse --about, as most Singer programs do, and sets $config, $state and so on.
@@ -53,7 +55,7 @@ done
 
 func newRig(t *testing.T, tap, target string) *rig {
 	t.Parallel()
-	r := &rig{t, t.TempDir()}
+	r := &rig{T: t, dir: t.TempDir()}
 	r.write("p.yaml", "name: shop\ntap: {command: ./tap, config: {password: hunter2}}\ntarget: {command: ./target}\n")
 	r.write("tap", tap)
 	r.write("target", target)
@@ -110,6 +112,7 @@ func (r *rig) start(args ...string) *invocation {
 	in := &invocation{T: r.T, cmd: exec.CommandContext(r.Context(), servers.Executable(r, "segue"), args...)}
 	in.cmd.Dir, in.cmd.Stdout, in.cmd.Stderr = r.dir, &in.stdout, &in.stderr
 	in.cmd.Env = append(os.Environ(), "HOME="+r.dir, "XDG_CACHE_HOME="+r.dir)
+	in.cmd.Env = append(in.cmd.Env, r.env...)
 	if r.read("clock") != "" {
 		in.cmd.Env = append(in.cmd.Env, supervision.ClockVariable+"="+filepath.Join(r.dir, "clock"))
 	}

@@ -25,8 +25,8 @@ func FuzzStderr(f *testing.F) {
 		f.Add(seed, uint8(2))
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
-		events, process := overhear(&Program{Ours: true}, text, len(text)+1)
-		if pieced, _ := overhear(&Program{Ours: true}, text, int(size)+1); !reflect.DeepEqual(pieced, events) {
+		events, process := overhear(&Program{Ours: true, secrets: newSecrets()}, text, len(text)+1)
+		if pieced, _ := overhear(&Program{Ours: true, secrets: newSecrets()}, text, int(size)+1); !reflect.DeepEqual(pieced, events) {
 			t.Errorf("in pieces: %+v\nwhole: %+v", pieced, events)
 		}
 		if err := process.explain(nil); (err != nil) != (process.failure != nil) || err != nil && uint8(protocol.CodeOf(err)) == 0 {

@@ -4,11 +4,13 @@ import (
 	"io"
 	"os/exec"
 	"syscall"
+
+	"segue/runner/internal/writeback"
 )
 
-// watchdogScript waits for a pipe from the runner to close, which the kernel does however
-// the runner ends. It then removes the temporary directory $1 and kills its process group.
-const watchdogScript = `trap '' HUP INT TERM; read -r _; [ -z "$1" ] || rm -rf "$1"; kill -s KILL 0`
+// watchdogScript waits for a pipe from the runner to close, which the kernel does however the runner ends.
+// It then saves a changed config as $2, removes the temporary directory $1 and kills its process group.
+const watchdogScript = `trap '' HUP INT TERM; read -r _; ` + writeback.RescueScript + `; [ -z "$1" ] || rm -rf "$1"; kill -s KILL 0`
 
 // group is the process group of one program. It keeps the terminal's Ctrl-C from the program,
 // so that the runner can stop a pipeline in order, and it takes in a wrapper script's children.
@@ -19,8 +21,8 @@ type group struct {
 	lifeline io.Closer
 }
 
-func newGroup(tempDir string) *group {
-	watchdog := exec.Command("/bin/sh", "-c", watchdogScript, "segue-watchdog", tempDir)
+func newGroup(tempDir, rescuePath string) *group {
+	watchdog := exec.Command("/bin/sh", "-c", watchdogScript, "segue-watchdog", tempDir, rescuePath)
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := watchdog.StdinPipe()
 	if err != nil || watchdog.Start() != nil {

@@ -16,8 +16,8 @@ type File struct {
 type handover struct {
 	dir   string
 	pipes []*os.File
-	// config is the config file as it was given.
-	config []byte
+	// collector is set once the config is on disk.
+	collector *collector
 }
 
 // overPipe keeps the content off the disk. The program can read it once.
@@ -34,19 +34,33 @@ func (h *handover) overPipe(file File) (path string, err error) {
 	return fmt.Sprint("/dev/fd/", 2+len(h.pipes)), nil
 }
 
-// onDisk is for programs that may read their config twice, or write a refreshed token to it.
+// onDisk is for programs that may read a file twice.
 func (h *handover) onDisk(file File) (path string, err error) {
-	if h.dir == "" {
-		dir, err := os.MkdirTemp("", "segue-")
-		if err != nil {
-			return "", fmt.Errorf("writing the %s file: %w", file.Flag, err)
-		}
-		if h.dir, err = filepath.Abs(dir); err != nil {
-			return "", err
-		}
-	}
 	path = filepath.Join(h.dir, file.Flag+".json")
 	return path, os.WriteFile(path, file.Content, 0o600)
+}
+
+// configOnDisk makes the private directory, with a config that the program may write a refreshed token to.
+func (h *handover) configOnDisk(p *Program, config []byte) (path string, err error) {
+	dir, err := os.MkdirTemp("", "segue-")
+	if err != nil {
+		return "", fmt.Errorf("writing the config file: %w", err)
+	}
+	if h.dir, err = filepath.Abs(dir); err != nil {
+		return "", err
+	}
+	if h.collector, err = p.newCollector(h.dir, config); err != nil {
+		return "", err
+	}
+	return h.collector.file.Path(), nil
+}
+
+// rescuePath is where the watchdog leaves a changed config, or "".
+func (h *handover) rescuePath() string {
+	if h.collector == nil {
+		return ""
+	}
+	return h.collector.program.written.RescuePath()
 }
 
 func (h *handover) closePipes() {

@@ -55,14 +55,22 @@ func (p *Program) Start(o Options) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := &handover{config: config}
+	var configPath string
+	files := &handover{}
 	give := files.onDisk
 	if p.Ours {
 		give = files.overPipe
 		o.Args = append(slices.Clip(o.Args), "--supervised")
+		configPath, err = files.overPipe(File{"config", config})
+	} else {
+		configPath, err = files.configOnDisk(p, config)
 	}
-	var args []string
-	for _, file := range append([]File{{"config", config}}, o.Files...) {
+	if err != nil {
+		files.release()
+		return nil, err
+	}
+	args := []string{"--config", configPath}
+	for _, file := range o.Files {
 		path, err := give(file)
 		if err != nil {
 			files.release()
@@ -74,11 +82,15 @@ func (p *Program) Start(o Options) (*Process, error) {
 }
 
 func (p *Program) spawn(args []string, o Options, files *handover) (*Process, error) {
-	process := &Process{finished: make(chan struct{}, 1), program: p, done: make(chan struct{}), group: newGroup(files.dir)}
+	process := &Process{finished: make(chan struct{}, 1), program: p, done: make(chan struct{}), group: newGroup(files.dir, files.rescuePath())}
 	stderr := NewLineWriter(process.hear)
 	cmd := exec.Command(p.command[0], slices.Concat(p.command[1:], args)...)
 	cmd.Dir, cmd.ExtraFiles, cmd.WaitDelay = p.dir, files.pipes, stragglerWait
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Stdin, o.Stdout, stderr
+	if c := files.collector; c != nil {
+		cmd.Stdout, cmd.Stderr = c.before(o.Stdout), c.before(stderr)
+		go c.follow(process.done)
+	}
 
 	started := make(chan error)
 	go func() {
@@ -92,8 +104,13 @@ func (p *Program) spawn(args []string, o Options, files *handover) (*Process, er
 		if started <- err; err == nil {
 			err = cmd.Wait()
 		}
-		process.endGroup()
-		p.warnOfWriteBack(files)
+		// The watchdog ends with the group, so the config is collected first, and again once nothing can write to it.
+		if files.collector != nil {
+			files.collector.collect()
+		}
+		if process.endGroup(); files.collector != nil {
+			files.collector.finish(err == nil)
+		}
 		files.release()
 		stderr.Flush()
 		process.err = process.explain(err)

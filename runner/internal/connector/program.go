@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"segue/protocol"
-	"segue/protocol/command"
 	"segue/protocol/supervision"
 	"segue/runner/internal/pipeline"
+	"segue/runner/internal/writeback"
 )
 
 const (
@@ -46,7 +46,8 @@ type Program struct {
 	command []string
 	dir     string
 	listen  Listener
-	secrets command.Scrubber
+	secrets *secrets
+	written writeback.Store
 }
 
 // Find looks for c's command beside the running executable and then on PATH, and
@@ -60,12 +61,17 @@ func Find(ctx context.Context, c pipeline.Connector, listen Listener) (*Program,
 	p := &Program{
 		Name: filepath.Base(path), Config: c.Config,
 		command: append([]string{path}, c.Command[1:]...), dir: c.Dir, listen: listen,
+		written: writeback.Store{Path: c.WrittenPath},
 	}
 	p.learnSecrets(c)
 	if info, err := buildinfo.ReadFile(path); err == nil && isConnector(info.Path) {
 		p.Ours = true
 	} else if p.Ours, err = p.probe(ctx); err != nil {
 		return nil, err
+	}
+	// Ours know which of their settings are secret, and their messages need the hosts and names.
+	if !p.Ours {
+		p.secrets.learn(nil, c.VariableSecrets())
 	}
 	if c.MustBeOurs && !p.Ours {
 		return nil, protocol.Errorf(protocol.ExitUsage, "%s is not Segue's %s", path, p.Name).
@@ -75,14 +81,12 @@ func Find(ctx context.Context, c pipeline.Connector, listen Listener) (*Program,
 }
 
 func (p *Program) learnSecrets(c pipeline.Connector) {
-	p.secrets.AddURLs(c.Config)
-	for _, secret := range c.Secrets() {
-		p.secrets.Add(secret)
-	}
+	p.secrets = newSecrets()
+	p.secrets.learn(c.Config, c.Secrets())
 }
 
 // Scrub returns a line that the program printed, without the secrets of its config.
-func (p *Program) Scrub(line []byte) string { return p.secrets.Scrub(string(line)) }
+func (p *Program) Scrub(line []byte) string { return p.secrets.hide(string(line)) }
 
 func isConnector(mainPackage string) bool {
 	return strings.HasPrefix(mainPackage, "segue/taps/") || strings.HasPrefix(mainPackage, "segue/targets/")

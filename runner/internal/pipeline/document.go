@@ -20,6 +20,8 @@ import (
 type document struct {
 	path, dir string
 	err       error
+	// variables are the values that expand has put in.
+	variables []string
 }
 
 var (
@@ -175,6 +177,7 @@ func (d *document) expand(at *yaml.Node, text string) string {
 		if !set {
 			d.fail(at, "Export it before running segue.", "the environment variable %s is not set", match[1])
 		}
+		d.variables = append(d.variables, value)
 		return value
 	})
 }

@@ -94,9 +94,11 @@ func (d *document) connectors(p *Pipeline, root *yaml.Node, top map[string]*yaml
 	p.Tap = d.connector(top["tap"], "tap", tap)
 	p.Catalog = d.catalog(tap)
 	p.Target = d.connector(top["target"], "target", d.section(top["target"], "target", "command", "config"))
+	p.Tap.WrittenPath, p.Target.WrittenPath = p.StatePath+".tap-settings", p.StatePath+".target-settings"
 }
 
 func (d *document) connector(at *yaml.Node, role string, keys map[string]*yaml.Node) Connector {
+	d.variables = nil
 	c := Connector{Command: d.command(keys["command"]), Config: map[string]any{}, Dir: d.dir}
 	if len(c.Command) == 0 || c.Command[0] == "" {
 		d.fail(at, "Add one, such as `command: "+role+"-postgres`.", "%s has no command", role)
@@ -109,6 +111,7 @@ func (d *document) connector(at *yaml.Node, role string, keys map[string]*yaml.N
 		}
 		c.Config = config
 	}
+	c.Variables = d.variables
 	return c
 }
 

@@ -31,6 +31,10 @@ type Connector struct {
 	Dir string
 	// MustBeOurs is set where Segue wrote Config, which another program of that name would misread.
 	MustBeOurs bool
+	// Variables are the values of the environment variables in Command and Config.
+	Variables []string
+	// WrittenPath is the file beside the state that keeps what another maker's program writes back to its config.
+	WrittenPath string
 }
 
 // CommandLine returns the shell command that applies verb, such as "teardown", to the pipeline.

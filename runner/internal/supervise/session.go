@@ -45,6 +45,9 @@ func (s *Session) findBoth(ctx context.Context) (tap, target *connector.Program,
 	if wg.Wait(); err == nil {
 		err = targetErr
 	}
+	if err == nil {
+		err = refuseIgnoredGuards(tap, target)
+	}
 	return tap, target, err
 }
 
