@@ -74,7 +74,7 @@ func (e *engine) readPart(ctx context.Context) (done bool, err error) {
 		exhausted := time.Now().Before(deadline) && !e.stopping()
 		for _, s := range e.streams {
 			share := e.shareOf(s)
-			if share.Ranges, share.Rows = spellRanges(s.Pass.Ranges...), s.Pass.Rows; exhausted && share.Due() {
+			if share.Ranges, share.Rows = s.spellRanges(s.Pass.Ranges...), s.Pass.Rows; exhausted && share.Due() {
 				reason := changedSincePlan
 				if len(s.growth.names) > 0 {
 					reason = "its documents need a new or wider column"

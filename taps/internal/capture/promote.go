@@ -121,6 +121,11 @@ type fieldLayout struct {
 	Pinned []string `json:"pinned,omitempty"`
 	// Redaction is a fingerprint of what is removed or hashed inside the document.
 	Redaction string `json:"redaction,omitempty"`
+	// Removed are the fields that a catalog deselects. Under new_columns, those that are not in Allowed are removed too.
+	Removed []string `json:"removed,omitempty"`
+	Allowed []string `json:"allowed,omitempty"`
+	// KeepsNewFields is set in a pipeline that began before new_columns applied to documents.
+	KeepsNewFields bool `json:"keeps_new_fields,omitempty"`
 }
 
 func (r *resolver) resolveFields(s *Stream) error {
@@ -144,13 +149,13 @@ func (r *resolver) resolveFields(s *Stream) error {
 			r.omit(column.ID)
 		}
 	}
-	return nil
+	return r.closeFields(s)
 }
 
 // fieldsNeedCopy says why rows that were sent would not be the same under new settings, or returns "".
 func (s *Stream) fieldsNeedCopy(now *Table, l layout) string {
 	switch {
-	case l.Redaction != s.Redaction:
+	case l.Redaction != s.Redaction || s.closedFieldsChanged(l):
 		return "its excluded or hashed fields changed"
 	case l.Inferred && !s.Inferred:
 		return "its fields are now inferred"

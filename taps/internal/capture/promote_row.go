@@ -24,6 +24,8 @@ type expander struct {
 	// infers is set while a field with no rule should get a column.
 	infers  bool
 	redacts bool
+	// closed is set if a field with no rule is removed from the document.
+	closed bool
 	// spell is the source's encoder of the document.
 	spell, hash Encoder
 	scratch     sync.Pool
@@ -53,7 +55,7 @@ type expansion struct {
 // newExpander returns nil if the stream's documents are sent unread.
 func newExpander(s *Stream) *expander {
 	table, first := s.Source, s.Source.firstPromoted()
-	if !table.Documents || first == len(table.Columns) && !s.Inferred && s.Redaction == "" {
+	if !table.Documents || first == len(table.Columns) && !s.Inferred && !s.redacts() {
 		return nil
 	}
 	// A survey keeps the shape that the destination has.
@@ -61,7 +63,7 @@ func newExpander(s *Stream) *expander {
 	x := &expander{
 		stream: s, rules: map[string]fieldRule{}, promoted: len(table.Columns) - first,
 		spell:   s.engine.source.Encoder(table.Columns[first-1].Type),
-		redacts: s.Redaction != "", hash: hashing(EncodeVerbatim, s.engine.settings.HashKey),
+		redacts: s.redacts(), closed: s.Allowed != nil, hash: hashing(EncodeVerbatim, s.engine.settings.HashKey),
 		infers: s.Inferred && !frozen && !s.growth.capped,
 	}
 	x.scratch.New = func() any { return new(expansion) }
@@ -84,6 +86,14 @@ func newExpander(s *Stream) *expander {
 			rule.nulled = s.growth.nulledCounter(column.Name)
 		}
 		x.rules[column.Name] = rule
+	}
+	for _, name := range s.Removed {
+		rule, known := x.rules[name]
+		if !known {
+			rule = fieldRule{slot: -1, keyPart: -1}
+		}
+		rule.removed = true
+		x.rules[name] = rule
 	}
 	return x
 }
@@ -110,7 +120,7 @@ func (x *expander) expand(t *expansion, fields *rowFields, row Row) (err error) 
 			return errUnreadableDocument
 		}
 		rule, known := x.rules[string(each.Key())]
-		if x.redacts && !rule.removed {
+		if x.redacts && !rule.removed && (!x.closed || known && string(each.Key()) != DocumentColumn) {
 			if err := x.keep(t, rule, each.Key(), raw, fields, row); err != nil {
 				return err
 			}

@@ -183,8 +183,15 @@ func (e *recordEncoder) appendRecord(dst []byte, fields []field, row Row, marker
 	return append(append(dst, markers...), protocol.RecordTail...), nil
 }
 
+// errGuardedValue stands for an encoder's own error, which may quote the value.
+var errGuardedValue = errors.New("a value cannot be sent, and is not shown because it may be guarded")
+
 func (e *recordEncoder) valueError(column string, fields []field, row Row, cause error) error {
 	place := e.stream.Stream
+	if i := e.stream.Source.ColumnIndex(column); i >= 0 && slices.Contains(e.stream.Hashed, e.stream.Source.Columns[i].ID) ||
+		e.stream.Source.Documents && e.stream.redacts() {
+		cause = errGuardedValue
+	}
 	for _, f := range fields {
 		if slices.Contains(e.stream.Key, f.column.ID) && !slices.Contains(e.stream.Hashed, f.column.ID) {
 			place += fmt.Sprintf(", %s=%.60q", f.column.Name, row[f.position])

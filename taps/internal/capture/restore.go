@@ -29,6 +29,9 @@ func (e *engine) restore(saved state, requests []supervision.Request) {
 		if !marked {
 			s.Recopy("its bookmark was reset")
 		}
+		if t.Pass != nil && !s.unseal(t.Pass.Ranges) {
+			s.Recopy(otherHashKey)
+		}
 		if t.Pass != nil && slices.ContainsFunc(t.Pass.Ranges, t.Source.misfits) {
 			s.Recopy("the saved progress of its copy does not fit its key")
 		}

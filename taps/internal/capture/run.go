@@ -60,6 +60,9 @@ func (e *engine) begin(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := e.applyNewGuards(); err != nil {
+		return err
+	}
 	if err := e.announceHeirs(); err != nil {
 		return err
 	}

@@ -165,6 +165,8 @@ type Bound []string
 type Range struct {
 	After   Bound `json:"after,omitempty"`
 	Through Bound `json:"through,omitempty"`
+	// Sealed holds both bounds, encrypted, in the saved range of a guarded key. A source never sees it.
+	Sealed []byte `json:"sealed,omitempty"`
 }
 
 // misfits reports whether a saved range has a bound that cannot be one of the table's keys.

@@ -146,14 +146,15 @@ func shareOut(pieces []piece, count int) []supervision.Part {
 				shares = append(shares, supervision.Share{Stream: p.stream.Stream})
 			}
 			last := &shares[len(shares)-1]
-			last.Ranges = append(last.Ranges, spellRanges(p.Range)...)
+			last.Ranges = append(last.Ranges, p.stream.spellRanges(p.Range)...)
 		}
 		parts[n].Shares = shares
 	}
 	return parts
 }
 
-func spellRanges(ranges ...Range) []json.RawMessage {
+func (s *Stream) spellRanges(ranges ...Range) []json.RawMessage {
+	ranges = s.savedRanges(ranges)
 	spelled := make([]json.RawMessage, len(ranges))
 	for i, r := range ranges {
 		spelled[i], _ = json.Marshal(r) // Strings always encode.
@@ -166,6 +167,9 @@ func (s *Stream) rangesOf(share supervision.Share) ([]Range, error) {
 	for i, spelled := range share.Ranges {
 		if err := json.Unmarshal(spelled, &ranges[i]); err != nil {
 			return nil, unreadableState(fmt.Errorf("a part's range of %s: %w", share.Stream, err))
+		}
+		if !s.unseal(ranges[i : i+1]) {
+			return nil, unreadableState(fmt.Errorf("a part's range of %s was saved under another hash_key", share.Stream))
 		}
 		if s.Source.misfits(ranges[i]) {
 			return nil, unreadableState(fmt.Errorf("a part's range of %s does not fit its key", share.Stream))
@@ -191,6 +195,10 @@ func (e *engine) gather(parts []supervision.Part) error {
 	}
 	for _, s := range e.streams {
 		if s.Pass == nil || shares[s.Stream] == nil {
+			continue
+		}
+		if s.HashKey != "" && s.HashKey != fingerprint(e.settings.HashKey) {
+			s.Recopy(otherHashKey)
 			continue
 		}
 		s.Pass.Ranges = nil

@@ -129,8 +129,11 @@ func (c call) storeParts(ctx context.Context, run int64, parts []supervision.Par
 func (c *control) closePlan(ctx context.Context) ([]supervision.Part, error) {
 	_, state, err := c.checkpoint(ctx)
 	planned := supervision.PartsOf(state)
-	if err != nil || len(planned) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if len(planned) == 0 {
+		return nil, c.forgetRanges(ctx)
 	}
 	c.takeTurns()
 	if err := c.inTransaction(ctx, func() error { return c.beginRun(ctx) }); err != nil {
@@ -151,6 +154,33 @@ func (c *control) closePlan(ctx context.Context) ([]supervision.Part, error) {
 	}
 	plan, err := c.latestPlan(ctx)
 	return plan.Parts, err
+}
+
+// forgetRanges takes the key ranges out of a plan that the state has gone beyond. The keys may have been hashed since.
+func (c *control) forgetRanges(ctx context.Context) error {
+	plan, err := c.latestPlan(ctx)
+	if err != nil {
+		return err
+	}
+	for _, part := range plan.Parts {
+		if !slices.ContainsFunc(part.Shares, func(share supervision.Share) bool { return len(share.Ranges) > 0 }) {
+			continue
+		}
+		// Without its id, the part cannot pass for finished if the plan's state is ever restored.
+		part.Plan = ""
+		for i := range part.Shares {
+			part.Shares[i].Ranges = nil
+		}
+		progress, err := json.Marshal(part)
+		if err != nil {
+			return err
+		}
+		const update = "UPDATE @ SET progress = ? WHERE pipeline = ? AND number = ?"
+		if _, err := c.exec(ctx, partsTable, update, string(progress), c.pipeline, part.Number); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func partLock(pipeline string, number int) string {
