@@ -281,3 +281,33 @@ func TestALongWaitInAFullPoolIsNoStall(t *testing.T) {
 	run.Wait(t).MustExit(t, 0)
 	p.Equal(t)
 }
+
+func TestFollowingThroughASmallPool(t *testing.T) {
+	servers.OnlyInMatrix(t)
+	t.Parallel()
+	destination, reports := behindPooler(t, 1)
+	p := replica.New(t, servers.Postgres(t), destination)
+	p.Tap["replication_method"] = "LOG_BASED"
+	p.Source.Exec(t, `CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)`)
+	run := p.Start(t, "--follow")
+	for _, change := range []string{`INSERT INTO t VALUES (2)`, `ALTER TABLE t ADD COLUMN n int DEFAULT 7`, `SELECT pg_sleep(6); DELETE FROM t WHERE id = 1`} {
+		p.Source.Exec(t, change)
+		run.Await(t, func() error { return p.Compare() })
+	}
+	run.Terminate(t).MustExit(t, 0)
+	reports.expectNothingLeft(t)
+	p.Equal(t)
+}
+
+func TestBothSidesShareAPoolOfTwo(t *testing.T) {
+	servers.OnlyInMatrix(t)
+	t.Parallel()
+	db, app := behindPooler(t, 2)
+	p := replica.New(t, db, db)
+	p.Tap["tables"], p.Target["schema"] = []string{"public.t"}, "copy"
+	db.Exec(t, `CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 9000)`)
+	p.Run(t)
+	verify(t, p, 0, "ok")
+	app.expectNothingLeft(t)
+	p.Equal(t, "public.t")
+}
