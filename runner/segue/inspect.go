@@ -22,6 +22,7 @@ func check(ctx context.Context, in *command.Invocation) error {
 	if err != nil {
 		return err
 	}
+	adoptIfAsked(in, session.Pipeline)
 	inspector, err := session.Inspector(ctx)
 	if err != nil {
 		return err

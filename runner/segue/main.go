@@ -33,7 +33,7 @@ func program() command.Program {
 			},
 			{
 				Name: "check", Usage: "list the tables, and all that a run would lack; nothing is changed", ArgsUsage: pipelineArgs,
-				Flags: append(inspectFlags(selectUsage), toggle("json", "print a JSON object")), Run: check,
+				Flags: append(inspectFlags(selectUsage), adoptFlag(), toggle("json", "print a JSON object")), Run: check,
 			},
 			{
 				Name: "status", Usage: "show each table's phase and rows, the lag, and the log that the source retains", ArgsUsage: pipelineArgs,

@@ -20,7 +20,7 @@ var errPartCount = protocol.Errorf(protocol.ExitUsage, "plan needs --parts, with
 func planCommand() command.Subcommand {
 	return command.Subcommand{
 		Name: "plan", Usage: "split the first copy into parts, for run --part on any machines", ArgsUsage: pipelineArgs,
-		Flags: slices.Concat([]cli.Flag{&cli.IntFlag{Name: "parts", Usage: "split into `N` parts", DefaultText: "none"}}, syncFlags(selectUsage)),
+		Flags: slices.Concat([]cli.Flag{&cli.IntFlag{Name: "parts", Usage: "split into `N` parts", DefaultText: "none"}, adoptFlag()}, syncFlags(selectUsage)),
 		Run: func(ctx context.Context, in *command.Invocation) error {
 			if !in.IsSet("parts") {
 				return errPartCount

@@ -23,6 +23,7 @@ func runFlags() []cli.Flag {
 	return []cli.Flag{
 		toggle("follow", "keep replicating until stopped"),
 		toggle("full-refresh", "ignore the state, and copy everything again"),
+		adoptFlag(),
 		toggle("dry-run", "print the DDL that a run would apply, and change nothing"),
 		&cli.StringFlag{Name: "metrics", Usage: "with --follow: serve /metrics and /healthz at `[HOST]:PORT`; with no host, on loopback"},
 	}
@@ -87,6 +88,7 @@ func runAndReport(ctx context.Context, in *command.Invocation, load func(*slog.L
 	p, err := load(screen.Log)
 	if err == nil {
 		name = p.Name
+		adoptIfAsked(in, p)
 		due, open, err = runAsAsked(ctx, in, sessionOn(p, screen), options)
 	}
 	if options.DryRun != nil {

@@ -142,3 +142,5 @@ func (s *source) addForeignKeys(ctx context.Context, tables map[string]*capture.
 		return nil
 	})
 }
+
+func (*source) DefaultSchema() string { return "dbo" }

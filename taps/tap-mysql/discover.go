@@ -69,10 +69,14 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 			"tables", strings.Join(cascading, ", "))
 	}
 	if s.options.HasGuards {
-		err = s.traceViews(ctx, databases, tables)
+		if err := s.traceViews(ctx, databases, tables); err != nil {
+			return nil, err
+		}
 	}
-	return tables, err
+	return s.options.WithoutOwnOutput(tables, s.Server(), func(databases []string) ([]capture.ControlRow, error) { return s.controlRows(ctx, databases) })
 }
+
+func (s *source) DefaultSchema() string { return s.database }
 
 // noSuchName stands for any database or table, when asking what the settings select.
 const noSuchName = "\x01"

@@ -249,3 +249,5 @@ func (s *source) verify(ctx context.Context, table *capture.Table) error {
 	}
 	return nil
 }
+
+func (s *source) DefaultSchema() string { return s.user }

@@ -19,8 +19,10 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 	for i, r := range relations {
 		tables[i] = s.table(r)
 	}
-	return tables, nil
+	return s.options.WithoutOwnOutput(tables, s.Server(), func([]string) ([]capture.ControlRow, error) { return s.controlRows(ctx) })
 }
+
+func (*source) DefaultSchema() string { return "public" }
 
 // table is a relation as the engine sees it. Its id is the OID, and a column's is its attnum.
 func (s *source) table(r *relation) *capture.Table {

@@ -62,7 +62,7 @@ func WriteStatus(w io.Writer, s supervision.PipelineStatus) error {
 		head = fmt.Sprintf("%s last committed at %s (%s).", command.Printable(s.Pipeline), s.LastRun.Format(time.DateTime+" UTC"), ago(s.LastRun))
 	}
 	parts := []string{head + describeLog(s.Log)}
-	rows := [][]string{{"TABLE", "METHOD", "PHASE", "ROWS", "LAST RUN", "LAST COPY"}}
+	rows := [][]string{{"STREAM", "TABLE", "METHOD", "PHASE", "ROWS", "LAST RUN", "LAST COPY"}}
 	for _, t := range s.Tables {
 		phase, live := string(t.Phase), "-"
 		if t.Detail != "" {
@@ -71,7 +71,7 @@ func WriteStatus(w io.Writer, s supervision.PipelineStatus) error {
 		if t.Rows != nil {
 			live = humanize.Comma(*t.Rows)
 		}
-		rows = append(rows, []string{t.Stream, cmp.Or(t.Method, "-"), phase, live, ago(t.LastRun), ago(t.LastCopy)})
+		rows = append(rows, []string{t.Stream, cmp.Or(t.Table, "-"), cmp.Or(t.Method, "-"), phase, live, ago(t.LastRun), ago(t.LastCopy)})
 	}
 	if len(rows) > 1 {
 		parts = append(parts, strings.Join(align(rows), "\n"))

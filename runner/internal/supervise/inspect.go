@@ -53,6 +53,13 @@ func (i *Inspector) Check(ctx context.Context) supervision.Checked {
 	} else {
 		ofDestination.Warn(i.target.Name + " is not one of Segue's targets, so the destination was not checked")
 	}
+	if i.tap.Ours && i.target.Ours && len(slices.Concat(ofSource, ofDestination).Blocking()) == 0 {
+		refused, err := i.session.refusedTables(ctx, i.tap, i.target, last.State)
+		// What stops the tap's dry run is among its own findings.
+		if ofDestination = append(ofDestination, refused...); len(source.Findings.Blocking()) == 0 {
+			ofDestination.Fail(err)
+		}
+	}
 	// A destination that is down fails both questions in the same way.
 	if len(ofDestination.Blocking()) == 0 {
 		ofDestination = append(ofDestination, ofState...)

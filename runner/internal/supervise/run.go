@@ -70,6 +70,9 @@ func (s *Session) attempt(ctx context.Context, o Options, tap *connector.Program
 		if err := st.lock(ctx); err != nil {
 			return err
 		}
+		if err := s.vetFirstRun(ctx, tap, target); err != nil {
+			return err
+		}
 		begun, err = st.begin(ctx)
 		// A full refresh is one way out of a corrupt state file.
 		if o.FullRefresh && !target.Ours && protocol.CodeOf(err) == protocol.ExitUsage {

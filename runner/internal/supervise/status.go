@@ -71,6 +71,7 @@ func mergeTable(s *supervision.PipelineStatus, there supervision.TableStatus) {
 		n, s.Tables = len(s.Tables), append(s.Tables, supervision.TableStanding{TablePhase: supervision.TablePhase{Stream: there.Stream}, LastRun: s.LastRun})
 	}
 	table := &s.Tables[n]
+	table.Table = there.Table
 	if table.Rows = &there.Rows; there.Status != "live" || table.Phase == "" {
 		table.Phase = supervision.Phase(there.Status)
 	}

@@ -8,10 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"segue/protocol/bookkeeping"
 )
 
 // ControlPrefix starts the name of every control table.
-const ControlPrefix = "_segue_"
+const ControlPrefix = bookkeeping.ControlPrefix
 
 // Naming is a destination's rules for names.
 type Naming struct {

@@ -3,6 +3,7 @@ package evolve
 import (
 	"slices"
 
+	"segue/protocol/bookkeeping"
 	"segue/protocol/supervision"
 	"segue/schemas"
 )
@@ -72,8 +73,8 @@ func (t *Table) physicalNames(sources []string) []string {
 
 // The places of a preview.
 const (
-	PreviewSuffix = "_preview"
-	PreviewPrefix = "_preview_"
+	PreviewSuffix = bookkeeping.PreviewSuffix
+	PreviewPrefix = bookkeeping.PreviewPrefix
 )
 
 // PreviewName names the view that previews a table: in a schema of its own if apart is set, or else beside the table.

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"segue/protocol/bookkeeping"
 	"segue/schemas"
 )
 
 // The bookkeeping columns of every table.
 var (
 	DeletedAt = Definition{Name: schemas.DeletedAt, Type: schemas.Type{Kind: schemas.TimestampTZ, Scale: 6}}
-	Version   = Definition{Name: "_sdc_table_version", Type: schemas.Type{Kind: schemas.Int64}}
+	Version   = Definition{Name: bookkeeping.VersionColumn, Type: schemas.Type{Kind: schemas.Int64}}
 )
 
 // Name is a table's name. Schema is empty where there are no schemas.

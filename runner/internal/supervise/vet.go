@@ -1,0 +1,54 @@
+package supervise
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"segue/protocol"
+	"segue/protocol/supervision"
+	"segue/runner/internal/connector"
+)
+
+// listedRefusals is how many refused tables an error spells out.
+const listedRefusals = 5
+
+// vetFirstRun refuses a pipeline's first run if any of its tables is someone else's. It comes before the target makes its
+// control tables and the tap its slot, so a refused run leaves both databases as they were. Later runs park such a table.
+func (s *Session) vetFirstRun(ctx context.Context, tap, target *connector.Program) error {
+	if !tap.Ours || !target.Ours {
+		return nil
+	}
+	var last supervision.LastCommit
+	if err := inquire(ctx, target, nil, []string{"status"}, &last, &supervision.Findings{}); err != nil || !last.Occupied {
+		return err
+	}
+	refused, err := s.refusedTables(ctx, tap, target, nil)
+	if err != nil || len(refused) == 0 {
+		return err
+	}
+	var problems []string
+	for _, f := range refused[:min(len(refused), listedRefusals)] {
+		problems = append(problems, f.Problem)
+	}
+	if more := len(refused) - len(problems); more > 0 {
+		problems = append(problems, fmt.Sprintf("segue check lists %d more", more))
+	}
+	return protocol.Errorf(protocol.ExitDecision, "%s", strings.Join(problems, "\n")).WithRemedy("Nothing was changed. %s", refused[0].Remedy)
+}
+
+// refusedTables asks the target which of the tables that a run from saved would announce are someone else's.
+func (s *Session) refusedTables(ctx context.Context, tap, target *connector.Program, saved []byte) (supervision.Findings, error) {
+	args := slices.Concat([]string{"--dry-run", "--exactly-once", "--state", "/dev/stdin"}, s.Pipeline.Catalog)
+	shapes, err := tap.Quiet().Call(ctx, saved, args...)
+	if err != nil {
+		return nil, err
+	}
+	if len(shapes) > 0 {
+		shapes = append(shapes, '\n')
+	}
+	var vetted supervision.Checked
+	err = inquire(ctx, target, shapes, []string{"vet"}, &vetted, &supervision.Findings{})
+	return vetted.Findings, err
+}
