@@ -115,7 +115,11 @@ func (d *dialect) createTable(ctx context.Context, step evolve.CreateTable) ([]l
 	}
 	create := one("CREATE TABLE %s (%s) ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARACTER SET utf8mb4 COLLATE %s",
 		quoteTable(t.name), strings.Join(append(parts, keys...), ", "), d.collation())
-	return d.inDatabase(ctx, t.name.Schema, create)
+	revoke, err := d.revokeLeftovers(ctx, step.Table, step.Like)
+	if err != nil {
+		return nil, err
+	}
+	return d.inDatabase(ctx, t.name.Schema, append(revoke, create...))
 }
 
 // inDatabase makes a database first, if it is missing. Even IF NOT EXISTS needs a privilege that the user may lack.

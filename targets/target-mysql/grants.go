@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"segue/protocol/sqlrows"
@@ -50,6 +51,36 @@ func (d *dialect) copyGrants(ctx context.Context, from, to evolve.Name) (stateme
 		statements = append(statements, load.Statement{SQL: g.statement(), Purpose: purpose})
 	}
 	return statements, err
+}
+
+// revokeLeftovers returns the revocations of the grants on a name that is about to get the rows of another table, apart from
+// those that that table has too. The server keeps a dropped table's grants, and applies them to whatever takes its name.
+func (d *dialect) revokeLeftovers(ctx context.Context, name, like evolve.Name) (statements []load.Statement, err error) {
+	if like == (evolve.Name{}) {
+		return nil, nil
+	}
+	left, err := d.readGrants(ctx, name)
+	if err != nil || len(left) == 0 {
+		return nil, err
+	}
+	allowed, err := d.readGrants(ctx, like)
+	if err != nil {
+		return nil, err
+	}
+	var account string
+	if err := d.conn.QueryRowContext(ctx, "SELECT current_user()").Scan(&account); err != nil {
+		return nil, err
+	}
+	at := max(0, strings.LastIndexByte(account, '@'))
+	own := literal(account[:at]) + "@" + literal(account[at+1:])
+	// Columns go first, since revoking a privilege on a table takes theirs too.
+	for _, g := range slices.Backward(left) {
+		same := g
+		if same.table = like; g.grantee != own && !slices.Contains(allowed, same) {
+			statements = append(statements, load.Statement{SQL: g.revocation(), Purpose: "revoke " + g.what() + ", which an earlier table of that name left"})
+		}
+	}
+	return statements, nil
 }
 
 func (g grant) what() string { return "the grant to " + g.grantee + " on " + g.table.String() }

@@ -14,6 +14,10 @@ import (
 // itself. So a rename carries over the first two, and a swap the others.
 
 func (d *dialect) renameTable(ctx context.Context, step evolve.RenameTable) ([]load.Statement, error) {
+	revoke, err := d.revokeLeftovers(ctx, step.To, step.Table)
+	if err != nil {
+		return nil, err
+	}
 	luggage, err := d.followers(ctx, step)
 	// Run twice, this must complain of the new name or of nothing. MariaDB would complain of the old one.
 	condition := ""
@@ -22,7 +26,7 @@ func (d *dialect) renameTable(ctx context.Context, step evolve.RenameTable) ([]l
 	}
 	rename := stdsql.Statementf("RENAME TABLE %s%s TO %s", condition, quoteTable(step.Table), quoteTable(step.To))
 	rename.Purpose = "rename " + step.Table.String()
-	return luggage.Around(rename), err
+	return append(revoke, luggage.Around(rename)...), err
 }
 
 func (d *dialect) renameColumn(ctx context.Context, step evolve.RenameColumn) ([]load.Statement, error) {

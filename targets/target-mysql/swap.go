@@ -22,6 +22,9 @@ func (d *dialect) swap(ctx context.Context, step evolve.SwapTable) (statements [
 	if err != nil {
 		return nil, err
 	}
+	if statements, err = d.revokeLeftovers(ctx, step.Backup, step.Table); err != nil {
+		return nil, err
+	}
 	for _, index := range old.indexes {
 		name := index.firstName()
 		has := slices.ContainsFunc(incoming.indexes, func(other tokens) bool { return other.firstName() == name })

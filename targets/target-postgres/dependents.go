@@ -70,11 +70,15 @@ SELECT what || ' of ' || (SELECT name FROM r), remove, restore FROM (
 	FROM r JOIN pg_description ON objoid = r.oid AND classoid = 'pg_class'::regclass
 	LEFT JOIN pg_attribute ON attrelid = r.oid AND attnum = objsubid
 	UNION ALL
-	SELECT 8, 'a grant', '', format('GRANT %s%s ON %s TO %s%s', privilege_type, columns, name,
+	SELECT 9, 'a grant', '', format('GRANT %s%s ON %s TO %s%s', privilege_type, columns, name,
 		CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
 	FROM r, acl WHERE grantee <> relowner
 	UNION ALL
-	SELECT 9, 'the owner', '', format('ALTER %s %s OWNER TO %s', kind, name, relowner::regrole) FROM r WHERE pg_get_userbyid(relowner) <> current_user
+	SELECT 10, 'the privileges', '', format('REVOKE %s ON %s FROM %s', privilege_type, name, relowner::regrole)
+	FROM r, aclexplode(acldefault('r', relowner)) AS usual
+	WHERE relacl IS NOT NULL AND NOT EXISTS (SELECT FROM acl WHERE columns = '' AND (acl.grantee, acl.privilege_type) = (relowner, usual.privilege_type))
+	UNION ALL
+	SELECT 8, 'the owner', '', format('ALTER %s %s OWNER TO %s', kind, name, relowner::regrole) FROM r WHERE pg_get_userbyid(relowner) <> current_user
 ) AS attached (position, what, remove, restore) ORDER BY position, restore`
 
 func (d dialect) attachments(ctx context.Context, relation string) (stdsql.Luggage, error) {
@@ -109,11 +113,16 @@ func (d dialect) views(ctx context.Context, table evolve.Name, column string) (s
 	}
 	var luggage stdsql.Luggage
 	for _, view := range views {
-		attached, err := d.attachments(ctx, strings.TrimPrefix(view.What, "the view "))
+		name := strings.TrimPrefix(view.What, "the view ")
+		cleared, err := d.clearGrants(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		luggage = append(append(luggage, view), attached...)
+		attached, err := d.attachments(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		luggage = append(append(append(luggage, view), cleared...), attached...)
 	}
 	return luggage, nil
 }

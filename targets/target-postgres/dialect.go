@@ -96,7 +96,8 @@ func (d dialect) Statements(ctx context.Context, step evolve.Step) ([]load.State
 	case evolve.CreateTable:
 		schema, err := d.createSchema(ctx, step.Table.Schema)
 		create, spelling := syntax.Statements(step)
-		return append(schema, create...), errors.Join(err, spelling)
+		revoke, asking := d.limitGrants(ctx, step.Table, step.Like)
+		return slices.Concat(schema, create, revoke), errors.Join(err, spelling, asking)
 	case evolve.RenameTable:
 		if step.Table.Schema != step.To.Schema {
 			return d.moveTable(ctx, step)
@@ -184,6 +185,11 @@ func (d dialect) swap(ctx context.Context, step evolve.SwapTable) ([]load.Statem
 	if err != nil {
 		return nil, err
 	}
+	cleared, err := d.clearGrants(ctx, stdsql.Table(step.Incoming))
+	if err != nil {
+		return nil, err
+	}
 	attached, err := d.attachments(ctx, stdsql.Table(step.Table))
-	return views.Around(attached.Around(renameTable(step.Table, step.Backup.Table), renameTable(step.Incoming, step.Table.Table))...), err
+	renames := append(cleared.Around(), renameTable(step.Table, step.Backup.Table), renameTable(step.Incoming, step.Table.Table))
+	return views.Around(attached.Around(renames...)...), err
 }

@@ -37,7 +37,8 @@ func (d dialect) createView(ctx context.Context, step evolve.CreateView) ([]load
 	if used {
 		create.Purpose = "give " + step.View.String() + " other columns while something is built on it"
 	}
-	return append(statements, create), errors.Join(err, asking)
+	revoke, limiting := d.limitGrants(ctx, step.View, step.Like)
+	return append(append(statements, create), revoke...), errors.Join(err, asking, limiting)
 }
 
 // isUsed reports whether anything but its own rule and row type depends on a view.

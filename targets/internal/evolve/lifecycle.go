@@ -59,6 +59,11 @@ func (d *draft) create() {
 	t.Key = d.wantedKey()
 	d.chooseStamps(nil)
 	step := d.createStep(t.Name)
+	if t.Waits {
+		step.Like = d.plainName(t.Source)
+	} else if d.Displaced != nil && d.Displaced.Source == t.Source {
+		step.Like = d.Displaced.Name
+	}
 	d.Created = true
 	if d.KeyLater = d.DefersKeys && d.shape.identity().Distinct != 0; d.KeyLater {
 		step.Key = nil
@@ -86,6 +91,9 @@ func (d *draft) addDeferredKey() {
 
 func (d *draft) createStep(name Name) CreateTable {
 	step := CreateTable{Table: name, Key: d.Table.Key}
+	if name != d.Table.Name {
+		step.Like = d.Table.Name
+	}
 	for _, c := range d.Table.Columns {
 		step.Columns = append(step.Columns, Definition{Name: c.Name, Type: c.Physical})
 	}

@@ -23,6 +23,8 @@ type (
 		Table   Name
 		Columns []Definition
 		Key     []string
+		// Like, if set, is a table whose rows or place the new one gets. No one may use the new one who may not use that.
+		Like Name `json:",omitzero"`
 	}
 	// AdoptTable readies a table that someone else made for writes to Columns.
 	AdoptTable struct {
@@ -105,6 +107,8 @@ type (
 	CreateView struct {
 		View  Name
 		Query string
+		// Like is as in CreateTable.
+		Like Name
 	}
 	// DropView removes a view of Segue's own. If that would harm a user's view, it
 	// is left with its columns and no rows, reading only an empty subquery called Mark.

@@ -117,11 +117,11 @@ func (c *control) makePreviews(ctx context.Context, tables, known []*evolve.Tabl
 		if after == nil || existing == nil {
 			continue
 		}
-		query, apart := c.previewQuery(t, after, existing), after.Name.Schema != ""
-		view, err := c.makePreview(ctx, after.Name, apart, query, left)
+		create, apart := evolve.CreateView{Query: c.previewQuery(t, after, existing), Like: t.Name}, after.Name.Schema != ""
+		view, err := c.makePreview(ctx, after.Name, apart, create, left)
 		// The user may not be allowed another schema.
 		if err != nil && apart && c.Dialect.Refusal(err) != "" {
-			view, err = c.makePreview(ctx, after.Name, false, query, left)
+			view, err = c.makePreview(ctx, after.Name, false, create, left)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("preview %s: %w", after.Name, err)
@@ -131,7 +131,7 @@ func (c *control) makePreviews(ctx context.Context, tables, known []*evolve.Tabl
 	return made, nil
 }
 
-func (c *control) makePreview(ctx context.Context, table evolve.Name, apart bool, query string, left []evolve.Name) (view evolve.Name, err error) {
+func (c *control) makePreview(ctx context.Context, table evolve.Name, apart bool, create evolve.CreateView, left []evolve.Name) (view evolve.Name, err error) {
 	view = c.Naming.PreviewName(table, apart, func(name evolve.Name) bool {
 		var existing *evolve.Existing
 		if err == nil && !slices.Contains(left, name) {
@@ -142,7 +142,8 @@ func (c *control) makePreview(ctx context.Context, table evolve.Name, apart bool
 	if err != nil {
 		return view, err
 	}
-	return view, c.alterAlone(ctx, evolve.CreateView{View: view, Query: query})
+	create.View = view
+	return view, c.alterAlone(ctx, create)
 }
 
 // previewQuery leaves out what phase 2 stops writing, so that a query which needs it fails.
