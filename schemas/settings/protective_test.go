@@ -73,6 +73,7 @@ func TestWhatWeakensNothingIsNoFault(t *testing.T) {
 	for executable, texts := range map[string][]string{
 		"tap-postgres": {
 			`{"streams": {"t": {"exclude_columns": []}, "u": {}, "where": {"key": ["a"]}}, "exclude_tables": [], "hash_key": ""}`,
+			`{"streams": {"t": {"comment": "large", "batch_size": 5}}}`,
 			`{"dbname": "d", "filter_schemas": "", "ssl": "", "ssh_tunnel": null}`,
 			`{"ssl_enable": false, "ssl_mode": null, "ssl_certificate_authority": "", "ssl_client_private_key": null}`,
 			`{"ssh_tunnel": {"enable": false, "host": null, "port": 22, "private_key": null}}`,

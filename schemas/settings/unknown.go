@@ -17,6 +17,8 @@ var (
 	withholdWords = regexp.MustCompile(`\b(exclu|hash|mask|redact|anonym|(black|white|deny|allow|block) ?list)|` +
 		`\b(ignore|skip|omit|hide|drop|remove|include|only|select|filter)(e?d)? ?(table|column|field|schema|collection|stream|db|database|row)|` +
 		`\b(table|column|field|schema|collection|stream|row)s? (filter|include|ignore)|^(select|filter|include|ignore)s?$`)
+	// tableWords are enough under a table's name, where little else than a guard would be said with them.
+	tableWords = regexp.MustCompile(`\b(col|field|row|filter|condition|predicate|query|sql|where|select|include|only|omit|hide|skip|ignore|drop|remove|enable|disable|pii|priva|sensitive)`)
 )
 
 // unknown reports a name that the object's schema lacks. It is a fault if a protective
@@ -37,7 +39,7 @@ func (r *resolver) unknown(schema keywords, at location, name string, value any)
 	case refusal != "" && isOn(value) && !isFalse(value):
 		r.fail("unknown setting %q; %q, which it may mean, is not supported: %s", path, at.prefix+nearest, refusal)
 	case r.refuseNested(path, value):
-	case !isNear && (at.place == inStream || at.place == inTunnel):
+	case !isNear && (at.place == inTunnel || at.place == inStream && mayGuardATable(path, name)):
 		r.fail("unknown setting %q; the settings there are %s", path, strings.Join(schema.names(), ", "))
 	case !isNear && isOn(value) && !isFalse(value) && purposeOf(name) != "":
 		r.fail("unknown setting %q; %s", path, purposeOf(name))
@@ -75,7 +77,7 @@ func nearestProtective(name string) (protective, bool) {
 
 // purposeOf names the settings that do what a name seems to ask for, or returns "".
 func purposeOf(name string) string {
-	switch words := strings.ToLower(wordBreak.ReplaceAllString(name, "$1 $2")); {
+	switch words := wordsOf(name); {
 	case securingWords.MatchString(words):
 		return "a connection is secured by ssl_enable, ssl_mode, ssl_certificate_authority, ssl_client_certificate, " +
 			"ssl_client_private_key and the object ssh_tunnel"
@@ -85,6 +87,15 @@ func purposeOf(name string) string {
 	}
 	return ""
 }
+
+// mayGuardATable judges an unknown name under streams. A guard that was given an
+// object in place of a list stands in the path, since rejoinDots took it for part of the table's name.
+func mayGuardATable(path, name string) bool {
+	return purposeOf(name) != "" || tableWords.MatchString(wordsOf(name)) ||
+		slices.ContainsFunc(protectives, func(p protective) bool { return strings.HasSuffix(path, "."+p.name+"."+name) })
+}
+
+func wordsOf(name string) string { return strings.ToLower(wordBreak.ReplaceAllString(name, "$1 $2")) }
 
 // refuseNested looks for a protective setting inside a value that is otherwise ignored, and reports whether it found one.
 func (r *resolver) refuseNested(path string, value any) bool {
