@@ -15,7 +15,7 @@ settings:
     description: A server other than the region's own, such as an emulator or a VPC endpoint.
   - name: exclude_tables
     kind: array
-    description: Globs of tables to leave out.
+    description: Globs of tables to leave out, even if a catalog selects them.
   - name: external_id
     kind: string
     sensitive: true
@@ -38,7 +38,8 @@ settings:
     description: Stop at the first checkpoint after this many seconds. By default there is no limit.
   - name: name
     kind: string
-    description: 'The pipeline''s name. It names what the tap keeps on the source, such as a replication slot. Default: default.'
+    value: ${MELTANO_EXTRACTOR_NAME}
+    description: The pipeline's name. It names what the tap keeps on the source, such as a replication slot.
   - name: new_columns
     kind: options
     options: [{label: include, value: include}, {label: exclude, value: exclude}]

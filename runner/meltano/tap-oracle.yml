@@ -14,7 +14,7 @@ settings:
     description: Another variant's name for database.
   - name: exclude_tables
     kind: array
-    description: Globs of tables to leave out.
+    description: Globs of tables to leave out, even if a catalog selects them.
   - name: filter_schemas
     kind: string
     description: The only schemas, or MySQL databases, that are read, with a catalog too. Also as one string with commas.
@@ -36,7 +36,8 @@ settings:
     description: Stop at the first checkpoint after this many seconds. By default there is no limit.
   - name: name
     kind: string
-    description: 'The pipeline''s name. It names what the tap keeps on the source, such as a replication slot. Default: default.'
+    value: ${MELTANO_EXTRACTOR_NAME}
+    description: The pipeline's name. It names what the tap keeps on the source, such as a replication slot.
   - name: new_columns
     kind: options
     options: [{label: include, value: include}, {label: exclude, value: exclude}]

@@ -63,7 +63,8 @@ settings:
     description: Renames and deprecations that the tap cannot tell. Each item has a stream and one change.
   - name: name
     kind: string
-    description: 'The pipeline whose state is stored. Default: default.'
+    value: ${MELTANO_EXTRACTOR_NAME}
+    description: The pipeline whose state is stored.
   - name: on_drop
     kind: options
     options: [{label: keep, value: keep}, {label: drop, value: drop}]
@@ -102,6 +103,7 @@ settings:
     description: Another variant's name for port.
   - name: schema
     kind: string
+    value: ${MELTANO_EXTRACT__LOAD_SCHEMA}
     description: The schema that tables and control tables go to. By default each table goes to its source's schema, and control tables to _segue.
   - name: default_target_schema
     kind: string

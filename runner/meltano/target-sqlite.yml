@@ -29,7 +29,8 @@ settings:
     description: Renames and deprecations that the tap cannot tell. Each item has a stream and one change.
   - name: name
     kind: string
-    description: 'The pipeline whose state is stored. Default: default.'
+    value: ${MELTANO_EXTRACTOR_NAME}
+    description: The pipeline whose state is stored.
   - name: on_drop
     kind: options
     options: [{label: keep, value: keep}, {label: drop, value: drop}]

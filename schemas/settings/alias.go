@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"maps"
+	"os"
 	"reflect"
 	"regexp"
 	"slices"
@@ -59,7 +60,7 @@ func (r *resolver) translate(schema keywords, given map[string]any, prefix strin
 		if property == nil || !isGiven(coerce(property.text("type"), value)) {
 			continue
 		}
-		if own := values[to]; isGiven(own) && !reflect.DeepEqual(own, property["default"]) {
+		if own := values[to]; isGiven(own) && !property.isDefault(own) {
 			if rule["exclusive"] == true {
 				r.fail("setting %q is another name for %q: give only one of them", prefix+name, prefix+to)
 			}
@@ -72,6 +73,11 @@ func (r *resolver) translate(schema keywords, given map[string]any, prefix strin
 		}
 	}
 	return values
+}
+
+// isDefault reports whether value is the setting's default, or the one that Meltano fills in from its definition.
+func (s keywords) isDefault(value any) bool {
+	return reflect.DeepEqual(value, s["default"]) || s.text("meltano") != "" && value == os.Getenv(s.text("meltano"))
 }
 
 // keepNames adds to clean the given settings whose variants' names are kept.

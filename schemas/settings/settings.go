@@ -19,6 +19,7 @@ var embedded embed.FS
 // Schema is the JSON Schema of one executable's settings. Some keywords are ours:
 // "secret" keeps a value out of logs, "refused" gives the reason why a setting of another
 // Singer variant stops the run rather than being ignored, and "variants" has their other names.
+// "meltano" names the variable of Meltano's that is the setting's default in the plugin's definition.
 type Schema struct {
 	root keywords
 }

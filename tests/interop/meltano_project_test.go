@@ -67,6 +67,7 @@ func (m *meltanoProject) forSource(t *testing.T, setup string) *meltanoProject {
 	p := replica.New(t, servers.Postgres(t), servers.Postgres(t))
 	p.Source.Exec(t, setup)
 	p.Target["hard_delete"], p.Ignore["customers"] = true, []string{"card"}
+	p.Target["schema"] = "tap_postgres" // the extractor's load_schema
 	own := &meltanoProject{Pipeline: p, dir: t.TempDir(), env: slices.Concat(m.env, []string{
 		"SHOP_URL=" + p.Source.URL, "WAREHOUSE_URL=" + p.Destination.URL, "PIPELINE=" + p.Name,
 	})}

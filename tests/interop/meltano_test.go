@@ -19,6 +19,7 @@ const (
 		CREATE TABLE orders (id int PRIMARY KEY, total numeric(12,2), note text);
 		INSERT INTO customers VALUES (1, 'Ada', 'ada@example.com', '4111'), (2, 'Bo', 'bo@example.com', '4222');
 		INSERT INTO orders SELECT i, i * 1.25, 'n' || i FROM generate_series(1, 3) i;`
+	meltanoSlots   = `SELECT slot_name::text FROM pg_replication_slots WHERE database = current_database()`
 	meltanoStateID = "dev:tap-postgres-to-target-postgres"
 )
 
@@ -27,7 +28,7 @@ func TestMeltano(t *testing.T) {
 	for name, scenario := range map[string]func(*testing.T, *meltanoProject){
 		"log": meltanoFollowsTheLog, "config": meltanoTestsConfig, "select": meltanoSelects, "state": meltanoEditsState,
 		"refresh": meltanoRefreshes, "500": meltanoTakes500Tables, "mapper": meltanoMaps, "variant": meltanoTakesOtherNames,
-		"path": meltanoRunsFromThePath,
+		"path": meltanoRunsFromThePath, "two": meltanoKeepsExtractorsApart, "upgrade": meltanoKeepsEarlierPlaces,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -213,7 +214,10 @@ func meltanoTakesOtherNames(t *testing.T, m *meltanoProject) {
 	m.Target["schema"], m.Ignore["customers"] = "melty", nil
 	wantMeltanoCounts(t, m.example(t, "Run"), map[string]int{"public-customers": 2, "public-orders": 2})
 	if m.Equal(t, "customers"); m.slot(t) == "" {
-		t.Error("default_replication_method had no effect")
+		t.Fatal("default_replication_method had no effect")
+	}
+	if slots := m.Source.Rows(t, meltanoSlots); strings.Contains(slots[0][0], "tap_postgres") {
+		t.Errorf("tap_id had no effect: the slot is %s", slots[0][0])
 	}
 	output, err := m.try(t, `TAP_POSTGRES_STREAM_MAPS='{"public-customers": null}' meltano run tap-postgres target-postgres`)
 	if err == nil || !strings.Contains(output, "is not supported") {

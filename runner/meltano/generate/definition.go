@@ -29,11 +29,12 @@ type definition struct {
 	Settings     []setting `yaml:"settings"`
 }
 
-// setting has no default value. Meltano would pass it as though the user had
-// set it, and it would then override the same setting under another name.
+// setting has a default value only where that is one of Meltano's variables. Meltano passes a default as
+// though the user had set it, so a constant would override the same setting under another name.
 type setting struct {
 	Name        string   `yaml:"name"`
 	Kind        string   `yaml:"kind"`
+	Value       string   `yaml:"value,omitempty"`
 	Sensitive   bool     `yaml:"sensitive,omitempty"`
 	Options     []option `yaml:"options,omitempty,flow"`
 	Description string   `yaml:"description,omitempty"`
@@ -51,6 +52,8 @@ type property struct {
 	Secret        bool
 	Enum          []any
 	Separator     string
+	// Meltano is the variable that gives the default under Meltano.
+	Meltano string
 	// Aliases and Ignored are other variants' names.
 	Aliases, Ignored []string
 	Properties       map[string]property
@@ -97,7 +100,9 @@ func (p property) settings(prefix string) []setting {
 		for _, choice := range child.Enum {
 			s.Options = append(s.Options, option{fmt.Sprint(choice), choice})
 		}
-		if child.Default != nil {
+		if child.Meltano != "" {
+			s.Value = "${" + child.Meltano + "}"
+		} else if child.Default != nil {
 			s.Description += fmt.Sprintf(" Default: %v.", child.Default)
 		}
 		all = append(all, s)

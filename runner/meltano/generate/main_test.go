@@ -56,8 +56,28 @@ func TestSettingsOfADefinition(t *testing.T) {
 			t.Errorf("no setting is like %+v", want)
 		}
 	}
-	if strings.Contains(string(text), "\n    value:") {
-		t.Error("a setting has a default, which Meltano would inject")
+}
+
+func TestOnlyTheNameAndAPostgresSchemaHaveDefaults(t *testing.T) {
+	const name = "name: ${MELTANO_EXTRACTOR_NAME}"
+	for program, want := range map[string][]string{
+		"tap-postgres": {name}, "target-postgres": {name, "schema: ${MELTANO_EXTRACT__LOAD_SCHEMA}"}, "target-mysql": {name}, "target-sqlite": {name},
+	} {
+		role, _, _ := strings.Cut(program, "-")
+		text, err := define(role, program)
+		var d definition
+		if err == nil {
+			err = yaml.Unmarshal(text, &d)
+		}
+		var got []string
+		for _, s := range d.Settings {
+			if s.Value != "" {
+				got = append(got, s.Name+": "+s.Value)
+			}
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s has the defaults %q (%v), want %q", program, got, err, want)
+		}
 	}
 }
 
