@@ -91,7 +91,7 @@ FAULTS ?=
 soak: build
 	@tests/servers/install.sh
 	SEGUE_TEST_BIN='$(CURDIR)/bin' SEGUE_SEEDS=$(SEEDS) SEGUE_FAULTS='$(or $(FAULTS),.)' \
-		$(GO) test -count=1 -timeout 6h -run '^Test(Faults$(if $(FAULTS),,|Converges))$$' $(TESTFLAGS) $(PACKAGES)
+		$(GO) test -count=1 -timeout 6h -run '^Test(Faults$(if $(FAULTS),,|Converges|KeepsBack))$$' $(TESTFLAGS) $(PACKAGES)
 
 # Each fuzz target in turn, for example: make fuzz FUZZ='MySQL|Postgres' FUZZTIME=1m
 # An input that fails is saved under its package's testdata/fuzz, where `make test` runs it from then on.

@@ -99,7 +99,7 @@ func resetState(ctx context.Context, in *command.Invocation) error {
 	if len(tables) > 0 {
 		return nil
 	}
-	if err := session.ReplaceState(ctx, nil); err != nil {
+	if err := session.ResetState(ctx); err != nil {
 		return err
 	}
 	in.Log.Info("the next run copies every table again")

@@ -72,3 +72,5 @@ func TestSuite(t *testing.T) { onEachServer(t, taptest.Source.Run) }
 func TestConverges(t *testing.T) { onEachServer(t, taptest.Source.Converges) }
 
 func TestFaults(t *testing.T) { onEachServer(t, taptest.Source.Faults) }
+
+func TestKeepsBack(t *testing.T) { onEachServer(t, taptest.Source.KeepsBack) }

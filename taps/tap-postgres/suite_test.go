@@ -38,3 +38,5 @@ func TestMain(m *testing.M) { os.Exit(servers.Run(m)) }
 func TestSuite(t *testing.T) { suite.Run(t) }
 
 func TestFaults(t *testing.T) { suite.Faults(t) }
+
+func TestKeepsBack(t *testing.T) { suite.KeepsBack(t) }

@@ -21,3 +21,5 @@ var suite = taptest.Source{
 func TestSuite(t *testing.T) { suite.Run(t) }
 
 func TestFaults(t *testing.T) { suite.Faults(t) }
+
+func TestKeepsBack(t *testing.T) { suite.KeepsBack(t) }

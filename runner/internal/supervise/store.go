@@ -48,6 +48,21 @@ func (s *Session) ReplaceState(ctx context.Context, value []byte) error {
 	return s.withLockedStore(ctx, func(st *store) error { return st.replace(ctx, value) })
 }
 
+// ResetState has the next run copy every table again. What a tap knows of its guards stays.
+func (s *Session) ResetState(ctx context.Context) error {
+	return s.withLockedStore(ctx, func(st *store) error {
+		// A reset is also the way out of a state that cannot be read.
+		value, err := st.read(ctx)
+		if err != nil && protocol.CodeOf(err) != protocol.ExitUsage {
+			return err
+		}
+		if value, err = state.Reset(value); err != nil {
+			return err
+		}
+		return st.replace(ctx, value)
+	})
+}
+
 // ReplaceBookmark sets one table's bookmark. nil removes it.
 func (s *Session) ReplaceBookmark(ctx context.Context, table string, bookmark []byte) error {
 	return s.withLockedStore(ctx, func(st *store) error {

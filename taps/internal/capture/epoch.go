@@ -37,6 +37,10 @@ func readState(in *command.Invocation) (state, error) {
 	if saved.Segue != nil {
 		saved.Segue.upgrade()
 	}
+	if err == nil && saved.Segue == nil && saved.Reset != nil {
+		saved.Reset.upgrade()
+		return state{replaced: saved.Reset}, nil
+	}
 	if !in.Bool("full-refresh") {
 		return saved, err
 	}

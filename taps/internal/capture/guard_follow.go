@@ -47,6 +47,7 @@ func (e *engine) followGuards(listed, catalog []*Table, matched map[*Stream]*Tab
 			f.tables, f.byName[t.tableName] = append(f.tables, t), t
 		}
 	}
+	e.checkpoint.ExcludesNewColumns = e.settings.NewColumns == "exclude"
 	records := []guardRecord{}
 	if e.selection.hasRules() {
 		f.recall(e)

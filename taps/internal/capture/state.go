@@ -18,6 +18,9 @@ type state struct {
 	Bookmarks map[string]bookmark `json:"bookmarks"`
 	Segue     *checkpoint         `json:"segue,omitempty"`
 
+	// Reset is in place of Segue after `segue state reset`: the old checkpoint, which is kept for its guards.
+	Reset *checkpoint `json:"replaced,omitempty"`
+
 	// inherited is set in place of Segue for another tap's state.
 	inherited *inheritance
 	// replaced is set in place of Segue for the state that --full-refresh puts aside.
@@ -49,6 +52,8 @@ type checkpoint struct {
 	Tables  []*tracked            `json:"tables"`
 	// Guarded has the tables that hold values which the settings keep back.
 	Guarded []guardRecord `json:"guarded"`
+	// ExcludesNewColumns tells `segue state reset` that the tables' columns must be remembered.
+	ExcludesNewColumns bool `json:"excludes_new_columns"`
 	// Parts share out the ranges of the passes. Only the last state of a plan has them.
 	Parts []supervision.Part `json:"parts,omitempty"`
 }
@@ -128,6 +133,10 @@ func parseState(value json.RawMessage) (state, error) {
 	err := json.Unmarshal(value, &saved)
 	if err == nil && saved.Segue != nil {
 		err = saved.Segue.validate()
+	} else if err == nil && saved.Reset != nil {
+		if saved.Reset.validate() != nil {
+			saved.Reset.Tables = nil // A reset is also the way out of a corrupt state.
+		}
 	} else if err == nil {
 		err = json.Unmarshal(value, &saved.inherited)
 	}

@@ -22,23 +22,9 @@ const (
 // leaves the destination equal to the source. SEGUE_SEEDS, "N" or "FIRST-LAST", picks the seeds.
 // One seed in four has schema_changes: staged, and completes its migrations at random.
 func (s Source) Converges(t *testing.T) {
-	first, last := 1, quickSeeds*max(s.Turns, 1)
-	if chosen := os.Getenv("SEGUE_SEEDS"); chosen != "" {
-		from, to, isRange := strings.Cut(chosen, "-")
-		if !isRange {
-			from, to = "1", from
-		}
-		first, _ = strconv.Atoi(from)
-		if last, _ = strconv.Atoi(to); first < 1 || last < first {
-			t.Fatalf("SEGUE_SEEDS is %q, want N or FIRST-LAST", chosen)
-		}
-	}
 	destinations := replica.Destinations()
 	kinds := s.destinationKinds()
-	for seed := first; seed <= last; seed++ {
-		if os.Getenv("SEGUE_SEEDS") == "" && seed%max(s.Turns, 1) != s.Turn {
-			continue
-		}
+	for _, seed := range s.seeds(t, quickSeeds) {
 		kind, policy := kinds[seed%len(kinds)], "follow"
 		if seed%4 == 2 {
 			policy = "staged"
@@ -54,6 +40,27 @@ func (s Source) Converges(t *testing.T) {
 			chaos(t, p, rand.New(rand.NewPCG(uint64(seed), 0)))
 		})
 	}
+}
+
+// seeds returns those that SEGUE_SEEDS picks, or else so many quick ones that are this source's turn.
+func (s Source) seeds(t *testing.T, quick int) (seeds []int) {
+	first, last := 1, quick*max(s.Turns, 1)
+	if chosen := os.Getenv("SEGUE_SEEDS"); chosen != "" {
+		from, to, isRange := strings.Cut(chosen, "-")
+		if !isRange {
+			from, to = "1", from
+		}
+		first, _ = strconv.Atoi(from)
+		if last, _ = strconv.Atoi(to); first < 1 || last < first {
+			t.Fatalf("SEGUE_SEEDS is %q, want N or FIRST-LAST", chosen)
+		}
+	}
+	for seed := first; seed <= last; seed++ {
+		if os.Getenv("SEGUE_SEEDS") != "" || seed%max(s.Turns, 1) == s.Turn {
+			seeds = append(seeds, seed)
+		}
+	}
+	return seeds
 }
 
 func (s Source) chaos(t *testing.T, p *replica.Pipeline, random *rand.Rand) {

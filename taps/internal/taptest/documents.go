@@ -34,9 +34,10 @@ func (s Source) runDocuments(t *testing.T) {
 		}
 		s.Play(t, promoted(all[i]))
 	}
-	s.Play(t, slices.Concat(documentScenarios, promotionScenarios)...)
+	s.Play(t, slices.Concat(documentScenarios, promotionScenarios, guardScenariosOfDocuments)...)
 	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
 		"a catalog selects collections and methods": s.catalogSelectsCollections,
+		"a deselected field leaves the document":    s.deselectedFieldLeavesTheDocument,
 		"a killed copy resumes":                     s.killedCopyResumes,
 		"a replay from an older state":              s.replayOfDocuments,
 		"a successor behind an older state":         s.successorBehindAnOlderState,

@@ -168,6 +168,9 @@ func (r *player) judge(t *testing.T, want Want, log string) error {
 			return errors.Join(fmt.Errorf("%s has columns %q, want %q", table, got, columns), err)
 		}
 	}
+	if err := r.judgeLeaks(want, log); err != nil {
+		return err
+	}
 	if want.Query != "" {
 		var got []string
 		for _, row := range p.Destination.Rows(t, r.withTables(t, want.Query)) {
@@ -178,6 +181,22 @@ func (r *player) judge(t *testing.T, want Want, log string) error {
 		}
 	}
 	return r.judgeHistory(want)
+}
+
+func (r *player) judgeLeaks(want Want, log string) error {
+	for table, lacking := range want.Lacks {
+		got, err := r.pipeline.Columns(table)
+		if err != nil || slices.ContainsFunc(got, func(name string) bool { return slices.Contains(lacking, name) }) {
+			return errors.Join(fmt.Errorf("%s has columns %q, want none of %q", table, got, lacking), err)
+		}
+	}
+	if want.Absent == "" {
+		return nil
+	}
+	if strings.Contains(strings.ToLower(log), want.Absent) {
+		return fmt.Errorf("the log has %q", want.Absent)
+	}
+	return r.pipeline.Search(want.Absent)
 }
 
 // judgeHistory accounts for the new rows of the history if they are the wanted ones, in any order.

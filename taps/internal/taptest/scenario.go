@@ -69,6 +69,10 @@ type Want struct {
 	// Columns gives a destination table's columns in order. With none, the table must not exist.
 	// A collection's _id and id are left out.
 	Columns map[string][]string
+	// Lacks lists, by table, columns that the destination's table must not have.
+	Lacks map[string][]string
+	// Absent is a text, in lower case, that must be nowhere in the destination, the state files or the log.
+	Absent string
 	// Changes are the new rows of the schema history, as "table change [column]", without create_table.
 	// Nor do a collection's added and widened columns count, which come as its documents are read.
 	Changes []string

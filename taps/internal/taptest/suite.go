@@ -51,7 +51,7 @@ type Source struct {
 
 func sqlScenarios() []Scenario {
 	return slices.Concat(rowScenarios, keyScenarios, tableScenarios, incrementalScenarios,
-		columnChanges, tableChanges, rewrites, policyScenarios, stagedScenarios, cursorScenarios, privacyScenarios, resendScenarios)
+		columnChanges, tableChanges, rewrites, policyScenarios, stagedScenarios, cursorScenarios, privacyScenarios, guardScenarios, resendScenarios)
 }
 
 // Run runs the whole suite.
@@ -70,6 +70,9 @@ func (s Source) Run(t *testing.T) {
 		"an undo behind the destination":                s.undoBehindTheDestination,
 		"an undo of a type or a key":                    s.undoOfATypeOrKey,
 		"an undo under additive":                        s.undoUnderAdditive,
+		"a hashed key is in no plan":                    s.hashedKeyInParts,
+		"inherited guards hold in every command":        s.inheritedGuardsInCommands,
+		"a deselected column is followed":               s.deselectedColumnIsFollowed,
 		"a dry run changes nothing":                     s.dryRun,
 	} {
 		s.runInto(t, name, s.destinationsFor(name, 0, nil), test)
@@ -77,6 +80,7 @@ func (s Source) Run(t *testing.T) {
 	if s.Log {
 		for name, test := range map[string]func(*testing.T, *replica.Pipeline){
 			"staged changes under live writes": s.stagedUnderWrites,
+			"a new guard covers the backlog":   s.newGuardCoversTheBacklog,
 			"a replay of a widening":           s.replayOfAWidening(false),
 			"a replay of a widening in a pipe": s.replayOfAWidening(true),
 			"an undo of a key, following":      s.undoOfAKeyWhileFollowing(false),
