@@ -57,8 +57,8 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 
 // explain logs a warning, unless this run already has.
 func (e *engine) explain(message string) {
-	if !e.selection.explained[message] {
-		e.selection.explained[message] = true
+	if !slices.Contains(e.selection.explained, message) {
+		e.selection.explained = append(e.selection.explained, message)
 		e.logger.Warn(message)
 	}
 }

@@ -205,10 +205,12 @@ func (r *guardRecord) suspects(ids []string, later *guardRecord) (found []string
 		if now < 0 {
 			return added
 		}
-		// Its old place is behind the nearest earlier column that has not moved behind it.
+		// Its old place is behind the earlier columns. One of them that has vanished is taken to be renamed.
 		place := 0
 		for _, earlier := range r.Columns[:i] {
-			if j := later.position(earlier.Name); j < now && !slices.Contains(ids, earlier.ID) {
+			if j := later.position(earlier.Name); j < 0 {
+				place++
+			} else if j < now {
 				place = max(place, j+1)
 			}
 		}

@@ -30,11 +30,11 @@ type selection struct {
 	// fullOnly overrides every method with FULL_TABLE.
 	fullOnly bool
 	// explained has what this run has said of the tables and columns that inherited guards keep out.
-	explained map[string]bool
+	explained []string
 }
 
 func newSelection(settings Settings, catalog *protocol.Catalog) selection {
-	s := selection{settings: settings, explained: map[string]bool{}}
+	s := selection{settings: settings}
 	if catalog != nil {
 		s.catalog = map[string]*protocol.CatalogStream{}
 		for i := range catalog.Streams {
