@@ -29,6 +29,8 @@ type Pipeline struct {
 	Catalog []byte
 	// Bare runs `tap --state FILE | target >> FILE` in place of `segue run`.
 	Bare bool
+	// Programs, if set, is a directory of executables to run in place of this version's.
+	Programs string
 	// StatePath is the state file of the runner and of the bare pipe.
 	StatePath string
 	// Ignore lists, by table, the columns that a comparison leaves out on both sides.
@@ -86,7 +88,7 @@ func (p *Pipeline) Segue(t testing.TB, verb string, args ...string) *exec.Cmd {
 		"name": p.Name, "state": p.StatePath, "tap": tap,
 		"target": map[string]any{"command": []string{p.targetPath(t)}, "config": with(p.Target, "url", p.Destination.URL)},
 	})
-	return p.command(servers.Executable(t, "segue"), append(strings.Fields(verb), file), args)
+	return p.command(p.executable(t, "segue"), append(strings.Fields(verb), file), args)
 }
 
 // TapCommand returns the tap's command, with its settings and catalog but no state.
@@ -149,12 +151,20 @@ func (p *Pipeline) tapSettings() Settings {
 
 func (p *Pipeline) tapPath(t testing.TB) string {
 	t.Helper()
-	return servers.Executable(t, "tap-"+kinds[p.Source.Kind].system)
+	return p.executable(t, "tap-"+kinds[p.Source.Kind].system)
 }
 
 func (p *Pipeline) targetPath(t testing.TB) string {
 	t.Helper()
-	return servers.Executable(t, "target-"+kinds[p.Destination.Kind].system)
+	return p.executable(t, "target-"+kinds[p.Destination.Kind].system)
+}
+
+func (p *Pipeline) executable(t testing.TB, name string) string {
+	t.Helper()
+	if p.Programs != "" {
+		return filepath.Join(p.Programs, name)
+	}
+	return servers.Executable(t, name)
 }
 
 func (p *Pipeline) command(path string, own, args []string) *exec.Cmd {
