@@ -62,7 +62,8 @@ func (f Findings) Err(subject string) error {
 
 // Checked is what the check subcommand of a tap or target prints.
 type Checked struct {
-	// Tables come from a tap alone.
+	// Server, which is spelled as in the state, and Tables come from a tap alone.
+	Server   string      `json:"server,omitempty"`
 	Tables   []TablePlan `json:"tables,omitempty"`
 	Findings Findings    `json:"findings,omitempty"`
 }

@@ -27,7 +27,7 @@ type TableState struct {
 	Shape, Named int64
 	// Stale, Pass and Backfills are set while some of the table is yet to be read.
 	Stale     string
-	Pass      *struct{}
+	Pass      *struct{ Rows int64 }
 	Backfills []string
 	// Filter, Omitted and Hashed are set if rows or columns are kept back.
 	Filter          string

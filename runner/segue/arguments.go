@@ -20,8 +20,8 @@ const selectUsage = "with URLs: replicate the tables that match `GLOB`, instead 
 func syncFlags(tableUsage string) []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "table", Usage: tableUsage, KeepSpace: true},
-		&cli.StringFlag{Name: "method", Usage: "with URLs: replicate by `METHOD`: full (the default), incremental or log"},
-		toggle("hard-delete", "with URLs: remove deleted rows, instead of setting _sdc_deleted_at"),
+		&cli.StringFlag{Name: "method", Usage: "with URLs: replicate by `METHOD`: full (the default), incremental or log; it is remembered"},
+		toggle("hard-delete", "with URLs: remove deleted rows, instead of setting _sdc_deleted_at; it is remembered until --hard-delete=false"),
 		&cli.StringFlag{Name: "name", Usage: "with URLs: call the pipeline `NAME`, instead of deriving a name from the URLs and tables"},
 	}
 }
@@ -38,11 +38,12 @@ func syncOf(in *command.Invocation, urls []string) pipeline.Sync {
 	}
 }
 
-// pipelineOf reads a file's path or two URLs. With a file, it refuses sync's flags, apart from the allowed ones.
-func pipelineOf(in *command.Invocation, args []string, allowed ...string) (*pipeline.Pipeline, error) {
-	if len(args) == 2 && (pipeline.IsURL(args[0]) || pipeline.IsURL(args[1])) {
-		return syncOf(in, args).Pipeline()
-	}
+func areURLs(args []string) bool {
+	return len(args) == 2 && (pipeline.IsURL(args[0]) || pipeline.IsURL(args[1]))
+}
+
+// loadFile reads the pipeline file that args name. It refuses sync's flags, apart from the allowed ones.
+func loadFile(in *command.Invocation, args []string, allowed ...string) (*pipeline.Pipeline, error) {
 	if len(args) != 1 || pipeline.IsURL(args[0]) {
 		return nil, protocol.Errorf(protocol.ExitUsage, "expected a pipeline file, or a source URL and a target URL").
 			WithRemedy("Put a --table glob in quotes, or the shell may expand it.")
@@ -61,9 +62,14 @@ func sessionOn(p *pipeline.Pipeline, screen *console.Console) *supervise.Session
 	return &supervise.Session{Pipeline: p, Log: screen.Log, Listen: screen.Hear}
 }
 
-// openSession is for commands that show no progress.
-func openSession(in *command.Invocation, args []string, allowed ...string) (*supervise.Session, error) {
-	p, err := pipelineOf(in, args, allowed...)
+// openSession is for commands that show no progress. If two URLs are sound but their pipeline
+// cannot be looked up, it returns the error with a session on the pipeline as it was given.
+func openSession(ctx context.Context, in *command.Invocation, args []string, allowed ...string) (*supervise.Session, error) {
+	if areURLs(args) {
+		r, err := recall(ctx, in, syncOf(in, args))
+		return r.sessionDespite(err)
+	}
+	p, err := loadFile(in, args, allowed...)
 	if err != nil {
 		return nil, err
 	}
@@ -80,15 +86,17 @@ func tableSession(ctx context.Context, in *command.Invocation, args []string) (*
 	if slices.Contains(tables, "") {
 		return nil, nil, protocol.Errorf(protocol.ExitUsage, "--table is empty").WithRemedy("Name a table; is a shell variable unset?")
 	}
-	session, err := openSession(in, args, "table")
-	if err != nil || len(args) == 1 || len(tables) == 0 || in.IsSet("name") {
+	if !areURLs(args) || len(tables) == 0 || in.IsSet("name") {
+		session, err := openSession(ctx, in, args, "table")
 		return session, tables, err
 	}
-	if value, err := session.State(ctx); err != nil || value != nil {
-		return session, nil, err
+	given := syncOf(in, args)
+	r, err := recall(ctx, in, given)
+	if r.namedByTables() {
+		tables = nil
+	} else if given.Tables = nil; err == nil {
+		r, err = recall(ctx, in, given)
 	}
-	whole := syncOf(in, args)
-	whole.Tables = nil
-	session.Pipeline, err = whole.Pipeline()
+	session, err := r.sessionDespite(err)
 	return session, tables, err
 }

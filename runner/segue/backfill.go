@@ -36,7 +36,6 @@ func backfill(ctx context.Context, in *command.Invocation) error {
 	if err != nil {
 		return err
 	}
-	noteSoftDeletes(in)
 	screen := console.New(os.Stderr)
 	if console.IsTerminal(os.Stderr) {
 		screen = console.WithBars(os.Stderr)

@@ -9,7 +9,7 @@ import (
 )
 
 func changes(ctx context.Context, in *command.Invocation) error {
-	session, err := openSession(in, in.Args().Slice())
+	session, err := openSession(ctx, in, in.Args().Slice())
 	if err != nil {
 		return err
 	}

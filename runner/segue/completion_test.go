@@ -15,6 +15,8 @@ func TestBashCompletion(t *testing.T) {
 	bin := filepath.Dir(servers.Executable(t, "segue"))
 	for typed, want := range map[string]string{
 		"segue st":                       "state status",
+		"segue sl":                       "slots",
+		"segue slots sqlite:a.db --d":    "--drop",
 		"segue state ":                   "reset set show",
 		"segue state --table orders re":  "reset",
 		"segue run p.yaml --f":           "--follow --full-refresh",

@@ -18,9 +18,9 @@ import (
 const adviceTimeout = 10 * time.Second
 
 func check(ctx context.Context, in *command.Invocation) error {
-	session, err := openSession(in, in.Args().Slice())
-	if err != nil {
-		return err
+	session, refusal := sessionToCheck(ctx, in)
+	if session == nil {
+		return refusal
 	}
 	adoptIfAsked(in, session.Pipeline)
 	inspector, err := session.Inspector(ctx)
@@ -31,6 +31,11 @@ func check(ctx context.Context, in *command.Invocation) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	// A database that cannot be asked is among the findings already.
+	if refusal != nil && len(checked.Findings.Blocking()) == 0 {
+		checked.Findings.Fail(refusal)
+		checked.Findings[len(checked.Findings)-1].Side = "source"
+	}
 	if err := show(in, checked, console.WriteChecked); err != nil {
 		return err
 	}
@@ -40,10 +45,19 @@ func check(ctx context.Context, in *command.Invocation) error {
 	return nil
 }
 
+// sessionToCheck opens the pipeline that a run would. It returns a session beside the error, unless the arguments are wrong.
+func sessionToCheck(ctx context.Context, in *command.Invocation) (*supervise.Session, error) {
+	if !areURLs(in.Args().Slice()) {
+		return openSession(ctx, in, in.Args().Slice())
+	}
+	r, err := recallForRun(ctx, in)
+	return r.sessionDespite(err)
+}
+
 func showStatus(ctx context.Context, in *command.Invocation) error {
-	session, err := openSession(in, in.Args().Slice())
+	session, err := openSession(ctx, in, in.Args().Slice())
 	if err == nil {
-		err = followLastSync(ctx, in, session)
+		err = selectStoredTables(ctx, in, session)
 	}
 	if err != nil {
 		return err

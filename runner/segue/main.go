@@ -65,6 +65,7 @@ func program() command.Program {
 				Name: "teardown", Usage: "remove the slot and publication from the source; the data stays", ArgsUsage: pipelineArgs,
 				Flags: inspectFlags(selectUsage), Run: teardown,
 			},
+			slotsCommand(),
 			completionCommand(),
 		},
 	}

@@ -16,7 +16,7 @@ func writeReport(ctx context.Context, in *command.Invocation) error {
 	if path == "" {
 		return protocol.Errorf(protocol.ExitUsage, "report needs a file to write").WithRemedy("Add -o report.html, or -o - for stdout.")
 	}
-	session, err := openSession(in, in.Args().Slice())
+	session, err := openSession(ctx, in, in.Args().Slice())
 	if err != nil {
 		return err
 	}

@@ -30,8 +30,11 @@ func runFlags() []cli.Flag {
 }
 
 func run(ctx context.Context, in *command.Invocation) error {
-	return runAndReport(ctx, in, func(*slog.Logger) (*pipeline.Pipeline, error) {
-		return pipelineOf(in, in.Args().Slice())
+	return runAndReport(ctx, in, func(log *slog.Logger) (*pipeline.Pipeline, error) {
+		if areURLs(in.Args().Slice()) {
+			return loadSync(ctx, in, log)
+		}
+		return loadFile(in, in.Args().Slice())
 	})
 }
 
@@ -41,19 +44,36 @@ func sync(ctx context.Context, in *command.Invocation) error {
 			return nil, protocol.Errorf(protocol.ExitUsage, "sync takes a source URL and a target URL").
 				WithRemedy("For example: segue sync postgres://USER@HOST/shop sqlite:shop.db --table 'public.*'")
 		}
-		s := syncOf(in, in.Args().Slice())
-		p, err := s.Pipeline()
-		if err != nil {
-			return nil, err
-		}
-		if s.Method == "" && p.Tap.Command[0] != "tap-sqlite" {
+		return loadSync(ctx, in, log)
+	})
+}
+
+// loadSync returns the pipeline that two URLs mean. After an error it may return one too, for its name.
+func loadSync(ctx context.Context, in *command.Invocation, log *slog.Logger) (*pipeline.Pipeline, error) {
+	r, err := recallForRun(ctx, in)
+	session, err := r.sessionDespite(err)
+	if session == nil {
+		return nil, err
+	}
+	p := session.Pipeline
+	if err != nil {
+		return p, err
+	}
+	switch {
+	case r.stored == nil:
+		if r.Method == "" && p.Tap.Command[0] != "tap-sqlite" {
 			log.Info("every run copies whole tables; with --method log, later runs apply only the changes")
 		}
-		if path := in.String("save"); path != "" {
-			err = save(s, path, log)
-		}
-		return p, err
-	})
+	case r.stored.Sync == nil && !r.hardDeleteGiven:
+		log.Info("the destination has no record of this pipeline's kind of delete, so deleted rows are marked; give --hard-delete once to have them removed")
+	}
+	if r.stored != nil && r.siblings != nil {
+		log.Info("continuing the pipeline that already joins these databases", "name", p.Name)
+	}
+	if path := in.String("save"); path != "" {
+		err = save(r.Sync, path, log)
+	}
+	return p, err
 }
 
 func save(s pipeline.Sync, path string, log *slog.Logger) error {
@@ -86,8 +106,10 @@ func runAndReport(ctx context.Context, in *command.Invocation, load func(*slog.L
 	var due []int
 	var open []supervision.Migration
 	p, err := load(screen.Log)
-	if err == nil {
+	if p != nil {
 		name = p.Name
+	}
+	if err == nil {
 		adoptIfAsked(in, p)
 		due, open, err = runAsAsked(ctx, in, sessionOn(p, screen), options)
 	}

@@ -17,36 +17,20 @@ var globSymbol = regexp.MustCompile(`[*?[\\]`)
 func syncedSession(ctx context.Context, in *command.Invocation) (*supervise.Session, []string, error) {
 	session, tables, err := tableSession(ctx, in, in.Args().Slice())
 	if err == nil {
-		err = followLastSync(ctx, in, session)
+		err = selectStoredTables(ctx, in, session)
 	}
 	return session, tables, err
 }
 
-// followLastSync takes from the state what two URLs leave open: the method if none is given, and the
-// tables of a pipeline that goes by --name.
-func followLastSync(ctx context.Context, in *command.Invocation, session *supervise.Session) error {
-	if in.NArg() != 2 || in.IsSet("method") && !in.IsSet("name") {
+// selectStoredTables gives a pipeline that goes by --name the tables that are in its state.
+func selectStoredTables(ctx context.Context, in *command.Invocation, session *supervise.Session) error {
+	if in.NArg() != 2 || !in.IsSet("name") {
 		return nil
 	}
 	saved, err := session.State(ctx)
-	if err != nil {
-		return err
-	}
-	last, s := supervision.ReadState(saved), syncOf(in, in.Args().Slice())
-	switch {
-	case s.Method != "":
-	case last.Position != "":
-		s.Method = "log"
-	case slices.ContainsFunc(last.Tables, func(t supervision.TableState) bool { return t.Method == "INCREMENTAL" }):
-		s.Method = "incremental"
-	}
-	s.Tables, _ = session.Pipeline.Tap.Config["tables"].([]string)
-	if in.IsSet("name") && len(last.Tables) > 0 {
-		s.Tables = globsOf(last.Tables)
-	}
-	p, err := s.Pipeline()
-	if err == nil {
-		session.Pipeline.Tap = p.Tap
+	if tables := supervision.ReadState(saved).Tables; len(tables) > 0 {
+		globs := globsOf(tables)
+		session.Pipeline.Tap.Config["tables"], session.Pipeline.Sync.Tables = globs, slices.Sorted(slices.Values(globs))
 	}
 	return err
 }
@@ -57,11 +41,4 @@ func globsOf(tables []supervision.TableState) (globs []string) {
 		globs = append(globs, globSymbol.ReplaceAllString(cmp.Or(t.FirstName, &t.Source).String(), `\$0`))
 	}
 	return globs
-}
-
-// noteSoftDeletes comes before a run that sync did not start. No state records --hard-delete.
-func noteSoftDeletes(in *command.Invocation) {
-	if in.NArg() == 2 && !in.IsSet("hard-delete") {
-		in.Log.Info("deleted rows are kept, with _sdc_deleted_at; if the sync has --hard-delete, give it here too")
-	}
 }

@@ -30,7 +30,6 @@ func verify(ctx context.Context, in *command.Invocation) error {
 		compared, err = session.Verify(ctx, tables)
 	}
 	if err == nil && in.Bool("repair") && supervise.Differing(compared) != nil {
-		noteSoftDeletes(in)
 		err = session.Repair(ctx, compared)
 	}
 	if ctx.Err() != nil {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -161,6 +162,13 @@ func (p *Program) Quiet() *Program {
 	quiet := *p
 	quiet.listen = func(string, supervision.Event) {}
 	return &quiet
+}
+
+// With returns a copy that gives these arguments to every process that it starts.
+func (p *Program) With(args ...string) *Program {
+	extended := *p
+	extended.command = slices.Concat(p.command, args)
+	return &extended
 }
 
 // Call runs a subcommand of one of our programs, and returns its stdout.

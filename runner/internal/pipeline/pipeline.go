@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"segue/protocol/supervision"
 )
 
 // Pipeline is a tap, a target and a place for their state.
@@ -20,6 +22,9 @@ type Pipeline struct {
 	// Arguments name this pipeline on a command line. They hold no password.
 	Arguments []string
 	Notify    Notify
+	// Sync is set for a pipeline that is given as two URLs, and Unnamed if it has no --name.
+	Sync    *supervision.SyncOptions
+	Unnamed bool
 }
 
 // Connector is a tap or a target, with its settings.

@@ -9,12 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"segue/protocol"
+	"segue/protocol/supervision"
 )
 
 // Sync is a pipeline given on the command line.
@@ -27,6 +29,8 @@ type Sync struct {
 	HardDelete bool
 	// Name replaces the name that is derived from the URLs and tables.
 	Name string
+	// Continues replaces the derived name too. It is that of a pipeline which these arguments were found to mean.
+	Continues string
 }
 
 var methods = map[string]string{"": "FULL_TABLE", "full": "FULL_TABLE", "incremental": "INCREMENTAL", "log": "LOG_BASED"}
@@ -38,6 +42,7 @@ func (s Sync) Pipeline() (*Pipeline, error) {
 		return nil, err
 	}
 	p := &Pipeline{Name: s.name(source, target), Arguments: []string{source.argument, target.argument}}
+	p.Sync, p.Unnamed = new(s.Options()), s.Name == ""
 	p.Tap = Connector{Command: []string{"tap-" + source.system}, Config: s.tapConfig(source.url, s.Tables), MustBeOurs: true}
 	p.Target = Connector{Command: []string{"target-" + target.system}, Config: s.targetConfig(target.url), MustBeOurs: true}
 	for _, table := range s.Tables {
@@ -53,6 +58,23 @@ func (s Sync) Pipeline() (*Pipeline, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// Options returns the flags as a destination remembers them.
+func (s Sync) Options() supervision.SyncOptions {
+	return supervision.SyncOptions{
+		Tables: slices.Compact(slices.Sorted(slices.Values(s.Tables))), Method: cmp.Or(strings.ToLower(s.Method), "full"), HardDelete: s.HardDelete,
+	}
+}
+
+// OfSource returns a pipeline that has only a tap, for questions about a source as a whole.
+func OfSource(url string) (*Pipeline, error) {
+	source, err := parseEndpoint("source", url)
+	if err != nil {
+		return nil, err
+	}
+	tap := Connector{Command: []string{"tap-" + source.system}, Config: map[string]any{"url": source.url}, MustBeOurs: true}
+	return &Pipeline{Name: "default", Tap: tap}, nil
 }
 
 func (s Sync) endpoints() (source, target *endpoint, err error) {
@@ -77,9 +99,14 @@ func (s Sync) name(source, target *endpoint) string {
 		_, place, _ := strings.Cut(e.identity, ":")
 		fmt.Fprintf(hash, "%s:%s\x00", e.system, place)
 	}
-	fmt.Fprint(hash, strings.Join(slices.Compact(slices.Sorted(slices.Values(s.Tables))), "\x00"))
-	return cmp.Or(s.Name, fmt.Sprintf("sync_%x", hash.Sum(nil)[:6]))
+	fmt.Fprint(hash, strings.Join(s.Options().Tables, "\x00"))
+	return cmp.Or(s.Name, s.Continues, fmt.Sprintf("sync_%x", hash.Sum(nil)[:6]))
 }
+
+var derivedName = regexp.MustCompile(`^sync_[0-9a-f]{12}$`)
+
+// IsDerivedName reports whether a pipeline's name is of the kind that sync derives.
+func IsDerivedName(name string) bool { return derivedName.MatchString(name) }
 
 func (s Sync) tapConfig(url string, tables []string) map[string]any {
 	config := map[string]any{"url": url, "replication_method": methods[strings.ToLower(s.Method)]}

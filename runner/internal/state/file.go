@@ -99,6 +99,13 @@ func (f *File) keepPrevious() error {
 	return nil
 }
 
+// EverWritten reports whether path has a state, or had one before it was reset.
+func EverWritten(path string) bool {
+	_, now := os.Stat(path)
+	_, before := os.Stat(previous(path))
+	return !errors.Is(now, fs.ErrNotExist) || !errors.Is(before, fs.ErrNotExist)
+}
+
 func previous(path string) string { return path + ".previous" }
 
 func replace(path string, state []byte) error {

@@ -38,6 +38,9 @@ func (s *Session) Run(ctx context.Context, o Options) (open []supervision.Migrat
 	w.planning = o.splitInto > 0
 	tap, target, err := s.findBoth(ctx)
 	if err == nil {
+		tap, err = s.claiming(ctx, tap, target)
+	}
+	if err == nil {
 		st := s.storeOf(target)
 		// The lock outlasts the notices, so that the next run cannot send them too.
 		defer st.unlock()
@@ -93,7 +96,13 @@ func (s *Session) attempt(ctx context.Context, o Options, tap *connector.Program
 	if w.following && o.DryRun == nil {
 		defer w.follow(ctx)()
 	}
+	if sync := s.Pipeline.Sync; sync != nil {
+		options, _ := json.Marshal(sync) // only strings and booleans
+		j.targetArgs = append(j.targetArgs, "--sync="+string(options))
+	}
+	slot := watchForSlot(j)
 	if err := m.oversee(ctx, j, begun); err != nil || o.splitInto == 0 {
+		slot.dropIfUnused(ctx, st, begun.State, err)
 		return err
 	}
 	_, err = target.Call(ctx, nil, "parts", "open", "--planned-in", fmt.Sprint(begun.Run))

@@ -68,7 +68,10 @@ func (s *Session) Teardown(ctx context.Context) error {
 	case protocol.CodeOf(err) != protocol.ExitUsage:
 		return err
 	}
-	_, err = tap.Call(ctx, nil, "teardown")
+	tap, saved, err := s.teardownTap(ctx, tap)
+	if err == nil {
+		_, err = tap.Call(ctx, saved, "teardown", "--state", "/dev/stdin")
+	}
 	return err
 }
 

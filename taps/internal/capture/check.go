@@ -52,6 +52,7 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 		return checked, err
 	}
 	e.source = source
+	checked.Server = source.Server()
 	found := &checked.Findings
 	gather := func(more supervision.Findings, err error) {
 		*found = append(*found, more...)

@@ -47,6 +47,9 @@ func (l *loader) commitState(ctx context.Context, state []byte) error {
 	if err := l.entrustCopies(ctx); err != nil {
 		return err
 	}
+	if err := l.rememberSync(ctx, state); err != nil {
+		return err
+	}
 	if !bytes.Equal(state, l.state) {
 		if err := l.begin(ctx); err != nil {
 			return err

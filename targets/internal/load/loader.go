@@ -27,6 +27,9 @@ const (
 // loader applies batches to the destination.
 type loader struct {
 	*control
+	// unsavedSync is stored with the first state.
+	unsavedSync *syncRecord
+
 	transaction
 	tending
 	privacy

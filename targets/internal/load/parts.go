@@ -72,7 +72,7 @@ func openPlan(ctx context.Context, c call) error {
 		return errFenced
 	}
 	if parts := supervision.PartsOf(state); len(parts) > 0 {
-		if err := c.control.createPartsTable(ctx); err != nil {
+		if err := c.control.createOnDemand(ctx, partsTable); err != nil {
 			return err
 		}
 		if err := c.control.inTransaction(ctx, func() error { return c.storeParts(ctx, run, parts) }); err != nil {
@@ -82,13 +82,14 @@ func openPlan(ctx context.Context, c call) error {
 	return printPlan(ctx, c)
 }
 
-func (c *control) createPartsTable(ctx context.Context) error {
+// createOnDemand makes a control table that only some pipelines need, unless it exists.
+func (c *control) createOnDemand(ctx context.Context, table controlTable) error {
 	if err := waitForLock(ctx, c.Destination, setupLock); err != nil {
 		return err
 	}
-	found, err := c.Dialect.Describe(ctx, c.name(partsTable))
+	found, err := c.Dialect.Describe(ctx, c.name(table))
 	if err == nil && found == nil {
-		err = c.inTransaction(ctx, func() error { return c.createTable(ctx, partsTable) })
+		err = c.inTransaction(ctx, func() error { return c.createTable(ctx, table) })
 	}
 	if err != nil {
 		return err

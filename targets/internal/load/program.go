@@ -27,6 +27,7 @@ func Program(name, usage string, open Opener) command.Program {
 			&cli.Int64Flag{Name: "run", Usage: "commit only while `N`, from the begin command, is the latest run"},
 			&cli.BoolFlag{Name: "park", Hidden: true},
 			&cli.IntFlag{Name: "part", Hidden: true},
+			&cli.StringFlag{Name: "sync", Hidden: true},
 			&cli.BoolFlag{Name: "dry-run", Usage: "print the DDL that the input asks for, and change nothing"},
 		},
 		Run: func(ctx context.Context, in *command.Invocation) error {
@@ -43,6 +44,7 @@ func Program(name, usage string, open Opener) command.Program {
 			{Name: "changes", Usage: "print the schema history as JSON", Run: connected(open, reading, printChanges)},
 			{Name: "tables", Usage: "print each table's status and outline as JSON", Run: connected(open, reading, printTables)},
 			{Name: "status", Usage: "print the stored state, and when it was committed, as JSON", Run: connected(open, reading, printLastCommit)},
+			{Name: "pipelines", Usage: "print the pipelines that have loaded this destination as JSON", Run: connected(open, reading, printPipelines)},
 			checkCommand(open),
 			vetCommand(open),
 			migrationCommands(open),
@@ -134,6 +136,9 @@ func loadInput(ctx context.Context, c call) error {
 		return err
 	}
 	l.parks = c.Bool("park")
+	if l.unsavedSync, err = c.syncToRemember(ctx); err != nil {
+		return err
+	}
 	if !c.IsSet("run") {
 		if err := l.inTransaction(ctx, func() error { return l.beginRun(ctx) }); err != nil {
 			return err
