@@ -27,7 +27,7 @@ func meltanoKeepsExtractorsApart(t *testing.T, m *meltanoProject) {
 	other.Equal(t)
 	for schema, p := range map[string]*replica.Pipeline{"tap_postgres": m.Pipeline, "tap_other": other} {
 		slots := p.Source.Rows(t, meltanoSlots)
-		names := p.Destination.Rows(t, `SELECT replace(name, '-', '_') FROM `+schema+`._segue_pipelines`)
+		names := p.Destination.Rows(t, `SELECT replace(pipeline, '-', '_') FROM `+schema+`._segue_pipelines`)
 		if got := fmt.Sprint(slots, names); !regexp.MustCompile(`^\[\[segue_` + schema + `\w*\]\] \[\[` + schema + `\]\]$`).MatchString(got) {
 			t.Errorf("%s has the slots and pipelines %s", schema, got)
 		}
