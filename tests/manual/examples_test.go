@@ -25,6 +25,7 @@ var examples = map[string]func(*testing.T, *shell){
 	"docs/runner.md#backfills":                        backfill,
 	"docs/operations.md#metrics-and-health":           metrics,
 	"docs/operations.md#6-tear-down":                  tearDown,
+	"docs/postgres.md#listing-and-dropping-slots":     listAndDropSlots,
 	"docs/sources.md#sources":                         tapAlone,
 	"docs/schema-changes.md#seeing-changes":           seeChanges,
 	"docs/migrations.md#with-the-runner":              migrateWithRunner,
