@@ -42,6 +42,8 @@ type Identity struct {
 	Namesake string `json:"namesake,omitempty"`
 	// Withheld names the source's columns that exclude_columns keeps back.
 	Withheld []string `json:"withheld,omitempty"`
+	// Guards are all that the settings keep back, for a target that erases what it stored earlier.
+	Guards []Guard `json:"guards,omitempty"`
 	// Filter is a short digest of the table's where and of the key of its hashed columns, or empty if it has neither.
 	// Pipelines with the same settings have the same Filter.
 	Filter string `json:"filter,omitempty"`

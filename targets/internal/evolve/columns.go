@@ -169,7 +169,7 @@ func (d *draft) addColumn(i int, name string, copyFrom int, rebuild bool) {
 	}
 	old := t.Columns[copyFrom]
 	c.Type, c.Physical, c.Old, c.Hashed = old.Type, old.Physical, old.Old, old.Hashed
-	change := Change{Change: "rename_column", Column: name, From: old.Source, To: name, Risk: Red, Action: "copied; the old name is kept"}
+	change := Change{Change: "rename_column", Column: name, From: old.Source, To: name, Risk: Red, Action: oldNameKept}
 	if d.stages() {
 		c.Interim, c.Deprecated, change.Action = true, old.Deprecated, bothWritten
 		t.Columns[copyFrom].Deprecated = false

@@ -18,7 +18,7 @@ func (p *Planner) Complete(known []*Table, t *Table) (plan Plan, ready bool, err
 	switch r := t.Rebuild; {
 	case r != nil && r.Staged && (t.Dropped || t.Aside) && (!r.Complete || d.isLost()):
 		t.Retained = append(t.Retained, r.Name)
-		d.cancelRebuild("left unfinished, because the source no longer sends the table")
+		d.cancelRebuild(leftUnfinished)
 	case r != nil && (!r.Complete || d.isLost()):
 		return Plan{}, false, d.err
 	case r != nil:

@@ -103,6 +103,7 @@ func (p *Planner) Plan(known []*Table, shape Shape) (Plan, error) {
 	if d.Table != nil && (stored == nil || stored.Name != d.Table.Name || d.Lost) {
 		d.release(d.Table)
 	}
+	d.followGuards(stored)
 	return d.finish(stored)
 }
 

@@ -44,7 +44,7 @@ func (d *draft) takeName(source Name) {
 		d.vacate(to)
 		d.copyServed(from, to)
 		t.Retained = append(t.Retained, from)
-		change.Action = "copied; the old name is kept"
+		change.Action = oldNameKept
 	default:
 		d.vacate(to)
 		d.run(RenameTable{from, to})

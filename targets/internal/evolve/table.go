@@ -69,6 +69,11 @@ type Table struct {
 	Inherited *Inherited    `json:"inherited,omitempty"`
 	Mark      *schemas.Type `json:"mark,omitempty"`
 	Stamps    []Stamp       `json:"stamps,omitempty"`
+	// Guards are those of the latest shape, and are never modified. KnowsGuards is false in a record from before they were kept.
+	Guards      []Guard `json:"guards,omitempty"`
+	KnowsGuards bool    `json:"knows_guards,omitempty"`
+	// Unscrubbed is set from an erasure until its traces outside the table's rows are gone.
+	Unscrubbed bool `json:"unscrubbed,omitempty"`
 	// Unclaimed are the columns that the table had when it was adopted, and that the stream has not named since.
 	Unclaimed []string `json:"unclaimed,omitempty"`
 }

@@ -22,6 +22,8 @@ const (
 	activateEntry
 	stateEntry
 	rejectEntry
+	// eraseEntry is the key of a row that fails a new where.
+	eraseEntry
 )
 
 // span is a part of a batch's arena.

@@ -93,6 +93,7 @@ type Session interface {
 // Dialect spells SQL and reads the catalog.
 type Dialect interface {
 	Comparer
+	Eraser
 	// Quote spells an identifier, and Placeholder a statement's nth parameter, from 1.
 	Quote(identifier string) string
 	Placeholder(n int) string

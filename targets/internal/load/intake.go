@@ -88,6 +88,9 @@ func (in *intake) run() {
 
 func (in *intake) add(b *batch, m *protocol.Message) error {
 	if m.Type == protocol.StateMessage {
+		if err := in.addErasures(b, m); err != nil {
+			return err
+		}
 		b.entries = append(b.entries, entry{kind: stateEntry, text: b.keep(m.State)})
 		return nil
 	}

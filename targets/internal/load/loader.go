@@ -155,7 +155,10 @@ func (l *loader) settle(ctx context.Context) error {
 	if err := l.tend(ctx); err != nil {
 		return err
 	}
-	return l.auditPrivacy(ctx)
+	if err := l.auditPrivacy(ctx); err != nil {
+		return err
+	}
+	return l.scrub(ctx)
 }
 
 // loadBatch commits at the batch's last STATE, and at the last one before each
@@ -192,7 +195,10 @@ func (l *loader) loadBatch(ctx context.Context, b *batch) error {
 		return nil
 	case b.end == nil:
 		if l.atomic || l.bytes < commitBytes && time.Since(l.opened) < commitAge {
-			return l.tend(ctx)
+			if err := l.tend(ctx); err != nil {
+				return err
+			}
+			return l.scrub(ctx)
 		}
 	case b.failed():
 		return b.end
@@ -204,7 +210,7 @@ func (l *loader) loadBatch(ctx context.Context, b *batch) error {
 		return err
 	}
 	if b.end != nil {
-		l.tended = time.Time{}
+		l.tended, l.inputEnded = time.Time{}, true
 	}
 	return l.settle(ctx)
 }
@@ -260,6 +266,15 @@ func (l *loader) applyEntries(ctx context.Context, b *batch, start, stop int) er
 			if err = l.flush(ctx, b); err == nil && !l.spool.deferring {
 				err = l.followShape(ctx, s)
 			}
+			if err == nil {
+				err = l.eraseDue(ctx, s)
+			}
+		case eraseEntry:
+			n := countErasures(b.entries[i:stop])
+			if err = l.flush(ctx, b); err == nil {
+				err = l.eraseRows(ctx, b, i, i+n)
+			}
+			i += n - 1
 		case activateEntry:
 			if l.part != nil {
 				return errNotAPart

@@ -7,178 +7,176 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"segue/protocol/supervision"
 	"segue/schemas"
 	"segue/targets/internal/evolve"
 )
 
-// hashLength is that of a hashed value. Where a column may hold both, it tells them from plain ones.
-const hashLength = 64
-
-// privacy is what a run remembers of the columns that its tap excludes or hashes.
+// privacy is what a run remembers of the guards of its tables.
 type privacy struct {
-	// unaudited has the shapes, by table, whose plain values have yet to be looked for.
-	unaudited map[int64]*schemas.Table
-	warned    map[string]bool
-}
-
-// guardedColumns returns the names of the columns whose plain values the tap keeps back.
-func guardedColumns(shape *schemas.Table) (names []string) {
-	if shape == nil || shape.Identity == nil {
-		return nil
-	}
-	for _, column := range shape.Columns {
-		if column.Hashed {
-			names = append(names, column.Name)
-		}
-	}
-	return append(names, shape.Identity.Withheld...)
+	// unaudited has the shapes, by table, whose spared guards have yet to be held against what is stored.
+	unaudited map[int64]evolve.Shape
+	// copied has the tables whose copy has ended in this run.
+	copied map[int64]bool
+	warned map[string]bool
+	// rowsErased is when a where last had rows erased.
+	rowsErased  time.Time
+	scrubFailed bool
+	inputEnded  bool
 }
 
 func (l *loader) watchPrivacy(s *stream) {
-	if l.rehearsal != nil || len(guardedColumns(s.shape.Table)) == 0 {
+	if l.rehearsal != nil || s.shape.Table == nil || l.table(s.number) == nil {
 		return
 	}
 	if l.unaudited == nil {
-		l.privacy = privacy{unaudited: map[int64]*schemas.Table{}, warned: map[string]bool{}}
+		l.unaudited, l.copied = map[int64]evolve.Shape{}, map[int64]bool{}
 	}
-	l.unaudited[s.number] = s.shape.Table
+	l.unaudited[s.number] = s.shape
 }
 
-// auditPrivacy warns of plain values that earlier runs left. It needs all rows to be committed.
+// watchCopied is watchPrivacy at the end of a copy.
+func (l *loader) watchCopied(s *stream) {
+	if l.watchPrivacy(s); l.copied != nil {
+		l.copied[s.number] = true
+	}
+}
+
+func (l *loader) warnOnce(warning string) {
+	if l.warned == nil {
+		l.warned = map[string]bool{}
+	}
+	if !l.warned[warning] {
+		l.warned[warning] = true
+		l.log.Warn(warning)
+	}
+}
+
+// auditPrivacy prints the SQL that would erase what spared guards have left stored. It needs all rows to be committed.
 func (l *loader) auditPrivacy(ctx context.Context) error {
 	if len(l.unaudited) == 0 || !l.opened.IsZero() {
 		return nil
 	}
-	var history []supervision.Change
 	for _, number := range slices.Sorted(maps.Keys(l.unaudited)) {
 		table, shape := l.table(number), l.unaudited[number]
-		if table != nil && table.Rebuild != nil && !table.Rebuild.Staged && !l.isParked(number) {
-			continue // The swap is about to move them.
-		}
-		if delete(l.unaudited, number); table == nil {
+		if table == nil || !slices.ContainsFunc(table.Guards, func(g evolve.Guard) bool { return g.Stored == evolve.Spared }) {
+			delete(l.unaudited, number)
 			continue
 		}
-		if history == nil {
-			var err error
-			if history, err = l.history(ctx); err != nil {
-				return err
-			}
+		// A swap is about to move the values, and only the end of a copy shows which rows a where leaves out.
+		swaps := table.Rebuild != nil && !table.Rebuild.Staged && !l.isParked(number)
+		filters := slices.ContainsFunc(table.Guards, func(g evolve.Guard) bool { return g.Stored == evolve.Spared && g.Kind == schemas.GuardWhere })
+		if swaps || filters && !l.copied[number] && !l.inputEnded {
+			continue
 		}
-		for _, column := range guardedColumns(shape) {
-			if err := l.auditColumn(ctx, table, column, shape.ColumnIndex(column) >= 0, history); err != nil {
-				return fmt.Errorf("%s: look for plain values of %q: %w", table.Stream, column, err)
-			}
+		delete(l.unaudited, number)
+		if err := l.auditTable(ctx, table, shape); err != nil {
+			return fmt.Errorf("%s: look for values that are now kept back: %w", table.Stream, err)
 		}
 	}
 	return nil
 }
 
-func (l *loader) auditColumn(ctx context.Context, table *evolve.Table, column string, hashed bool, history []supervision.Change) error {
-	var purges []string
-	for _, t := range l.tables {
-		if t != table && (!t.Aside || t.Source != table.Source) {
-			continue
-		}
-		names := namesOfColumn(t, column, history)
-		for _, holder := range holdersOf(t) {
-			found, err := l.purgesOf(ctx, t, holder, names, hashed && t == table)
-			if err != nil {
-				return err
-			}
-			purges = append(purges, found...)
-		}
-	}
-	purges = slices.DeleteFunc(purges, func(purge string) bool { return l.warned[purge] })
-	if len(purges) == 0 {
-		return nil
-	}
-	for _, purge := range purges {
-		l.warned[purge] = true
-	}
-	setting := "excluded"
-	if hashed {
-		setting = "hashed"
-	}
-	l.log.Warn(fmt.Sprintf("%s: %q is %s, but the destination still has plain values from earlier runs. This purges them:\n%s",
-		table.Stream, column, setting, strings.Join(purges, "\n")))
-	return nil
-}
-
-// holdersOf returns every table that has had t's rows.
-func holdersOf(t *evolve.Table) []evolve.Name {
-	holders := t.Names()
-	for _, former := range t.Formers {
-		holders = append(holders, former.Name)
-	}
-	for _, name := range t.Retained {
-		if !slices.Contains(holders, name) {
-			holders = append(holders, name)
-		}
-	}
-	return holders
-}
-
-// namesOfColumn returns the names that a source column has had in the destination, apart from those that others now have.
-func namesOfColumn(t *evolve.Table, source string, history []supervision.Change) []string {
-	names := []string{source}
-	if lower := strings.ToLower(source); t.Inherited != nil && lower != source {
-		names = append(names, lower)
-	}
-	for _, c := range t.Columns {
-		if c.Source == source {
-			names = append(names, c.Name)
-		}
-	}
-	tables := []string{t.Name.String()}
-	for _, change := range slices.Backward(history) {
+func (l *loader) auditTable(ctx context.Context, table *evolve.Table, shape evolve.Shape) error {
+	history, err := l.history(ctx)
+	for _, g := range table.Guards {
 		switch {
-		case change.Change == "rename_table" && slices.Contains(tables, change.To):
-			tables = append(tables, change.From)
-		case change.Change == "rename_column" && slices.Contains(tables, change.Table) && slices.Contains(names, change.To):
-			names = append(names, change.From)
+		case err != nil:
+			return err
+		case g.Stored != evolve.Spared:
+		case g.Kind == schemas.GuardWhere:
+			err = l.auditRows(ctx, l.table(table.Number), shape, g, history)
+		default:
+			err = l.auditColumn(ctx, table, shape, g, history)
 		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		return slices.ContainsFunc(t.Columns, func(c evolve.Column) bool { return c.Name == name && c.Source != source && !c.Kept })
-	})
+	return err
 }
 
-// purgesOf returns a statement for each of the named columns of one table that has plain values.
-func (l *loader) purgesOf(ctx context.Context, t *evolve.Table, holder evolve.Name, names []string, hashed bool) (purges []string, err error) {
-	existing, err := l.Dialect.Describe(ctx, holder)
-	if existing == nil || !existing.IsTable {
-		return nil, err
+func (l *loader) auditColumn(ctx context.Context, table *evolve.Table, shape evolve.Shape, g evolve.Guard, history []supervision.Change) error {
+	troves, err := l.findPlain(ctx, table, shape, g, history)
+	if err != nil {
+		return err
 	}
-	for _, column := range existing.Columns {
-		if !slices.Contains(names, column.Name) {
-			continue
-		}
-		quoted, table := l.Dialect.Quote(column.Name), l.quoteTable(holder)
-		plain, unhashed := quoted+" IS NOT NULL", fmt.Sprintf(" AND length(concat(%s)) <> %d", quoted, hashLength)
-		switch i := slices.IndexFunc(t.Columns, func(c evolve.Column) bool { return c.Name == column.Name }); {
-		case i < 0 || !slices.Contains(t.Fed(), holder):
-			if hashed || i >= 0 && t.Columns[i].Hashed {
-				plain += unhashed
+	var purges []purge
+	for _, found := range troves {
+		for _, p := range found.purges {
+			if p.recopied {
+				p.plain += " AND " + evolve.DeletedAt.Name + " IS NOT NULL"
 			}
-		case t.Columns[i].Hashed:
-			continue
-		case hashed && !t.Columns[i].Kept:
-			// The copy that follows hashing overwrites the live rows.
-			plain += unhashed + " AND " + evolve.DeletedAt.Name + " IS NOT NULL"
-		}
-		purge := fmt.Sprintf("UPDATE %s SET %s = NULL WHERE %s;", table, quoted, plain)
-		if slices.Contains(existing.Key, column.Name) {
-			purge = fmt.Sprintf("DELETE FROM %s WHERE %s;", table, plain)
-		}
-		err := Query(ctx, l.Conn, func(*sql.Rows) error {
-			purges = append(purges, purge)
-			return nil
-		}, "SELECT 1 FROM "+table+" WHERE "+plain+" LIMIT 1")
-		if err != nil {
-			return nil, err
+			purges = append(purges, p)
 		}
 	}
-	return purges, nil
+	statements, err := l.needed(ctx, purges)
+	if statements != "" {
+		setting := map[string]string{schemas.GuardExclude: "excluded", schemas.GuardHash: "hashed"}[g.Kind]
+		l.warnOnce(fmt.Sprintf("%s: %q is %s, but the destination still has plain values from earlier runs. This purges them:\n%s", table.Stream, g.Name, setting, statements))
+	}
+	return err
+}
+
+// auditRows speaks once. The target cannot tell a row that fails the where from one that the source has deleted, so it would never fall silent.
+func (l *loader) auditRows(ctx context.Context, table *evolve.Table, shape evolve.Shape, g evolve.Guard, history []supervision.Change) error {
+	provenance := l.planner.Trace(table, history)
+	holders, err := l.holdersOf(ctx, table, provenance)
+	if err != nil {
+		return err
+	}
+	var purges []purge
+	for _, h := range holders {
+		name := l.quoteTable(h.Name)
+		p := purge{table: h.Name, change: "DELETE FROM " + name, plain: evolve.DeletedAt.Name + " IS NOT NULL"}
+		if !slices.Contains(table.Fed(), h.Name) && h.Name != table.Name {
+			p.plain = l.absentFrom(holders[0], h, shape, provenance)
+		}
+		purges = append(purges, p)
+	}
+	statements, err := l.needed(ctx, purges)
+	if err != nil {
+		return err
+	}
+	if statements != "" {
+		l.warnOnce(fmt.Sprintf("%s has a where, but the destination may still have rows that fail it. This purges them, and also those that the source has deleted:\n%s", table.Stream, statements))
+	}
+	if err := l.amendTable(ctx, table.Settle(g)); err != nil {
+		return err
+	}
+	return l.commit(ctx)
+}
+
+// absentFrom is the condition that a row of a backup is not among the live rows. It holds for all if they have no key in common.
+func (l *loader) absentFrom(live, backup holder, shape evolve.Shape, provenance *evolve.Provenance) string {
+	liveKey, backupKey := l.keyIn(live, shape, provenance), l.keyIn(backup, shape, provenance)
+	if liveKey == nil || backupKey == nil {
+		return "1 = 1"
+	}
+	matches := []string{"live." + evolve.DeletedAt.Name + " IS NULL"}
+	for i, f := range liveKey {
+		format := "live.%s = %s.%s"
+		if f.Physical.Kind != backupKey[i].Physical.Kind {
+			format = "concat(live.%s) = concat(%s.%s)"
+		}
+		matches = append(matches, fmt.Sprintf(format, l.Dialect.Quote(f.name), l.quoteTable(backup.Name), l.Dialect.Quote(backupKey[i].name)))
+	}
+	return fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s AS live WHERE %s)", l.quoteTable(live.Name), strings.Join(matches, " AND "))
+}
+
+// needed returns the statements, one to a line, of the purges that would change a row.
+func (l *loader) needed(ctx context.Context, purges []purge) (string, error) {
+	var statements []string
+	for _, p := range purges {
+		err := Query(ctx, l.Conn, func(*sql.Rows) error {
+			statements = append(statements, p.statement()+";")
+			return nil
+		}, "SELECT 1 FROM "+l.quoteTable(p.table)+" WHERE "+p.plain+" LIMIT 1")
+		if err != nil && p.document != nil && l.Dialect.Refusal(err) != "" {
+			// The server cannot read one of the documents, which may then have the field.
+			statements = append(statements, p.statement()+";")
+		} else if err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(statements, "\n"), nil
 }

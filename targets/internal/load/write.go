@@ -184,7 +184,7 @@ func (l *loader) activate(ctx context.Context, s *stream, version int64) error {
 	if l.isParked(s.number) {
 		return nil
 	}
-	l.watchPrivacy(s)
+	l.watchCopied(s)
 	table := l.table(s.number)
 	if s.shape.Table == nil {
 		var err error

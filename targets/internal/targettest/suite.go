@@ -64,6 +64,7 @@ type Want map[string]string
 func Run(t *testing.T, d Destination) {
 	RunScenarios(t, d, slices.Concat(rowScenarios, inputScenarios, valueScenarios, columnScenarios, tableScenarios, adoptionScenarios, ownershipScenarios, rebuildScenarios, replayScenarios))
 	RunScenarios(t, d, []Scenario{oddityScenario(), ambiguityScenario})
+	t.Run("erasure", func(t *testing.T) { RunScenarios(t, d, erasureScenarios()) })
 	t.Run("staged", func(t *testing.T) { runStaged(t, d) })
 	for name, test := range map[string]func(*testing.T, *Target){
 		"a STATE is printed once its rows are visible":     testCommitsAtState,
