@@ -20,7 +20,7 @@ const (
 	ExitUsage       ExitCode = 2   // wrong usage or settings, or a missing prerequisite
 	ExitBadInput    ExitCode = 3   // a malformed line or an invalid record
 	ExitDecision    ExitCode = 4   // a schema change needs a decision
-	ExitLogLost     ExitCode = 5   // the source no longer has the log after the saved position
+	ExitLogLost     ExitCode = 5   // the source no longer has the log after the saved position, or is another database
 	ExitLocked      ExitCode = 6   // another run holds the pipeline
 	ExitDifferences ExitCode = 7   // verify found that the destination differs
 	ExitInterrupted ExitCode = 130 // stopped by SIGINT

@@ -95,7 +95,7 @@ func TestCheckOfServerSettings(t *testing.T) {
 		t.Parallel()
 		server := servers.NewPostgres(t, "wal_level = replica", "max_replication_slots = 0", "max_wal_senders = 0")
 		p := replica.New(t, server.Database(t), servers.SQLite(t))
-		inspect(t, p, "check", 0, "no table is selected")
+		inspect(t, p, "check", 2, "no table is selected")
 		p.Tap["replication_method"] = "LOG_BASED"
 		inspect(t, p, "check", 2, "wal_level = logical", "rds.logical_replication", "cloudsql.logical_decoding", "Azure",
 			"SET max_replication_slots = 10", "SET max_wal_senders = 10")

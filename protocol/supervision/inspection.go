@@ -88,6 +88,8 @@ type SourceStatus struct {
 	Reachable bool `json:"reachable"`
 	// Log is nil where no log is read.
 	Log *LogStatus `json:"log,omitempty"`
+	// Findings say if the source is not the database that the state was saved on.
+	Findings Findings `json:"findings,omitempty"`
 }
 
 // Phase is how far a tap has come with a table.

@@ -56,6 +56,10 @@ settings:
     kind: options
     options: [{label: announce, value: announce}, {label: recopy, value: recopy}]
     description: 'Only announce a change, or also copy the table again where another maker''s target could not follow it. The runner chooses recopy for such a target. Default: announce.'
+  - name: on_source_changed
+    kind: options
+    options: [{label: fail, value: fail}, {label: recopy, value: recopy}]
+    description: 'What to do when the source is another database than the one that the state was saved on: exit 5, or copy its tables over the old rows. A replica, a physical restore and a new host name are the same database. Default: fail.'
   - name: password
     kind: string
     sensitive: true

@@ -52,6 +52,8 @@ type source struct {
 	// described is the latest catalog, by name.
 	described map[string]*description
 	budgets   map[string]*budget
+	// account is empty until a table has been described.
+	account string
 	// skew is how far the server's clock is ahead of ours, up to a second too low.
 	skew time.Duration
 }
@@ -146,9 +148,6 @@ func (s settings) load(ctx context.Context, requestTimeout time.Duration) (aws.C
 	}
 	return loaded, nil
 }
-
-// Server leaves out the account: another account's tables have other ids, and so are copied again.
-func (s *source) Server() string { return "dynamodb." + s.db.Options().Region }
 
 func (s *source) Close() {}
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
@@ -106,6 +107,11 @@ func (s *source) describe(ctx context.Context, name string) (*description, error
 		return nil, fmt.Errorf("describing %s: %w", name, err)
 	}
 	t := out.Table
+	if parsed, err := arn.Parse(aws.ToString(t.TableArn)); err == nil {
+		s.mu.Lock()
+		s.account = parsed.AccountID
+		s.mu.Unlock()
+	}
 	if t.TableStatus == types.TableStatusCreating || t.TableStatus == types.TableStatusDeleting {
 		return nil, nil
 	}

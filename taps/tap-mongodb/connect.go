@@ -49,6 +49,8 @@ type source struct {
 	// replicaSet is "" on a standalone server and a sharded cluster.
 	replicaSet string
 	sharded    bool
+	// deployment tells this deployment from others, and hosts are the URL's.
+	deployment, hosts string
 
 	// floor is the clusterTime that a read must see, and seen the latest that one may have seen.
 	floor, seen atomic.Uint64
@@ -76,7 +78,7 @@ func connect(ctx context.Context, given capture.Options) (capture.Source, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &source{options: given, database: strings.TrimPrefix(address.Path, "/"), readFrom: cmp.Or(client.ReadPreference, readpref.Primary())}
+	s := &source{options: given, hosts: address.Host, database: strings.TrimPrefix(address.Path, "/"), readFrom: cmp.Or(client.ReadPreference, readpref.Primary())}
 	if s.route, err = transport.NewRoute(given.Tunnel); err != nil {
 		return nil, err
 	}
@@ -159,9 +161,6 @@ func (s *source) explain(err error) error {
 }
 
 func (s *source) standalone() bool { return s.replicaSet == "" && !s.sharded }
-
-// Server is the same for all members. Deployments of one name differ in their logs and their collections' UUIDs.
-func (s *source) Server() string { return cmp.Or(s.replicaSet, "mongodb") + "/" + s.database }
 
 func (s *source) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)

@@ -131,9 +131,9 @@ func TestSecuredServer(t *testing.T) {
 	if !strings.Contains(checked, "read on local") || strings.Contains(checked, `"blocks":true`) {
 		t.Errorf("check printed %s", checked)
 	}
-	r.Tap = with("on_log_lost", "fail")
-	r.Start(t).Wait(t).MustExit(t, 5, "another deployment")
-	r.Tap = with()
+	r.Start(t).Wait(t).MustExit(t, 5, "another database")
+	same(t, "keys", r.column(t, "t", "_id"), "1 2")
+	r.Tap = with("on_source_changed", "recopy")
 	r.Run(t)
 	same(t, "keys", r.column(t, "t", "_id"), "here")
 }

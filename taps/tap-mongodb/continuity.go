@@ -14,14 +14,14 @@ import (
 	"segue/taps/internal/capture"
 )
 
-var errOtherHistory = &capture.LostError{Reason: "the oplog is not the one that was read: this is another deployment, or it was restored", Restored: true}
+var errOtherHistory = &capture.LostError{Reason: "the oplog is not the one that was read: the deployment was restored", Restored: true}
 
 // checkContinuity returns a *capture.LostError unless the oplog goes on from the position.
 func (s *source) checkContinuity(ctx context.Context, at position, moved bool, hello greeting) error {
 	head := timeOf(hello.OperationTime)
 	switch {
 	case moved:
-		return capture.ErrOtherDatabase
+		return errOtherHistory
 	case head >= at.Through || s.sharded:
 	case hello.IsWritablePrimary:
 		return errOtherHistory

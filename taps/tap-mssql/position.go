@@ -37,9 +37,9 @@ func parsePosition(text string) (position, error) {
 func (p position) lostAt(head position, moved bool) *capture.LostError {
 	switch {
 	case p.fork != head.fork:
-		return &capture.LostError{Reason: "the database was restored, or is another: its recovery fork has changed", Restored: true}
+		return &capture.LostError{Reason: "the database was restored: its recovery fork has changed", Restored: true}
 	case moved:
-		return capture.ErrOtherDatabase
+		return &capture.LostError{Reason: "the database has failed over, or was restored", Restored: true}
 	case p.version > head.version:
 		return &capture.LostError{Reason: fmt.Sprintf("the database went back from version %d to %d", p.version, head.version), Restored: true}
 	}

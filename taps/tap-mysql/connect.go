@@ -33,6 +33,7 @@ type source struct {
 	// database is the URL's, as the server spells it, or "".
 	database string
 	server   string
+	traits   serverTraits
 	// foldsNames is set when the names of tables and databases are not case-sensitive.
 	foldsNames bool
 
@@ -78,7 +79,7 @@ func connect(ctx context.Context, options capture.Options) (capture.Source, erro
 
 // greet learns what kind of server this is, and who we are to it.
 func (s *source) greet(ctx context.Context) error {
-	rows, err := s.queryRows(ctx, "SELECT VERSION(), CURRENT_USER(), DATABASE(), @@lower_case_table_names, @@hostname, @@port")
+	rows, err := s.queryRows(ctx, "SELECT VERSION(), CURRENT_USER(), DATABASE(), @@lower_case_table_names")
 	if err != nil {
 		return err
 	}
@@ -90,15 +91,6 @@ func (s *source) greet(ctx context.Context) error {
 	at := max(strings.LastIndexByte(row[1], '@'), 0)
 	s.account = quoteText(row[1][:at]) + "@" + quoteText(strings.TrimPrefix(row[1][at:], "@"))
 	s.database, s.foldsNames = row[2], row[3] != "0"
-
-	identity := "SELECT @@server_uuid"
-	if s.mariadb {
-		identity = "SELECT @@server_id"
-	}
-	if rows, err = s.queryRows(ctx, identity); err != nil {
-		return err
-	}
-	s.server = row[4] + ":" + row[5] + "/" + rows[0][0]
 	return nil
 }
 

@@ -66,12 +66,7 @@ func (s *source) flavour() string {
 
 // variables returns global variables by name. Those that the server lacks are absent.
 func (s *source) variables(ctx context.Context, names ...string) (map[string]string, error) {
-	rows, err := s.queryRows(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('"+strings.Join(names, "', '")+"')")
-	values := map[string]string{}
-	for _, row := range rows {
-		values[row[0]] = row[1]
-	}
-	return values, err
+	return s.valuesByName(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('"+strings.Join(names, "', '")+"')")
 }
 
 // head returns the end of the binlog, and notes the server's filters.

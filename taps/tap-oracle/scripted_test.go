@@ -73,6 +73,7 @@ func (o *scripted) fails(pattern string, code int) (remove func()) {
 
 func (o *scripted) answerDictionary() {
 	o.Answer(`'DB_NAME'`, []any{"ORCL", "PDB", "3", "C##SEGUE"})
+	o.Answer(`'CON_DBID'`, []any{"1000", "2000"})
 	o.Answer(`^ALTER SESSION|WHERE 1 = 0|FETCH NEXT|'TABLE PARTITION'|GV\$LOCKED_OBJECT`)
 	o.Answer(`JOIN all_tables`, []any{"APP", "T", "70001", "TABLE", "70001", nil, "0"})
 	o.Answer(`FROM session_privs`, []any{"LOGMINING"}, []any{"DBMS_LOGMNR"})

@@ -60,12 +60,11 @@ type source struct {
 // open takes over db, and closes it if it fails.
 func open(ctx context.Context, db *sql.DB, options capture.Options) (capture.Source, error) {
 	db.SetMaxIdleConns(2*options.Readers() + 1)
-	row, err := queryRow(ctx, db, `SELECT SYS_CONTEXT('USERENV', 'DB_NAME'), SYS_CONTEXT('USERENV', 'CON_NAME'),
-		SYS_CONTEXT('USERENV', 'CON_ID'), SYS_CONTEXT('USERENV', 'SESSION_USER') FROM DUAL`)
+	row, err := queryRow(ctx, db, namesQuery)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &source{db: db, options: options, server: row[0] + "/" + row[1], user: row[3]}
+	s := &source{db: db, options: options, user: row[3]}
 	// Container 0 is a database that has none, and 1 is the root.
 	if number(row[2]) > 0 {
 		s.origin = row[1]

@@ -26,6 +26,9 @@ type source struct {
 	hasGuards bool
 	log       *slog.Logger
 
+	// file is what Recognize last found the file to be.
+	file fileTraits
+
 	// mu guards surveys and their traits.
 	mu      sync.Mutex
 	surveys map[string]*survey

@@ -78,6 +78,7 @@ func TestAFileThatIsReplacedIsOpenedAgain(t *testing.T) {
 	source.Exec(t, `CREATE TABLE t (id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)`)
 	next.Exec(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, n INT); INSERT INTO t VALUES (2, 2)`)
 	p := replica.New(t, source, servers.SQLite(t))
+	p.Tap["on_source_changed"] = "recopy"
 	following := p.Start(t, "--follow")
 	following.Await(t, func() error { return p.Compare() })
 	if err := os.Rename(strings.TrimPrefix(next.URL, "sqlite:"), strings.TrimPrefix(source.URL, "sqlite:")); err != nil {

@@ -15,6 +15,7 @@ import (
 	"segue/protocol"
 	"segue/protocol/command"
 	"segue/protocol/mysqlurl"
+	"segue/protocol/sqlrows"
 	"segue/protocol/transport"
 	"segue/targets/internal/load"
 )
@@ -110,10 +111,10 @@ const sessionSettings = `SET time_zone = '+00:00', autocommit = 1, completion_ty
 const neverIdle = "wait_timeout = 2147483"
 
 func (s *session) inspect(ctx context.Context, database string, mustExist bool) (*load.Destination, error) {
-	var version, address, logFormat string
+	var version, logFormat string
 	var folding int
-	err := s.conn.QueryRowContext(ctx, "SELECT version(), concat(@@hostname, ':', @@port), @@lower_case_table_names, @@local_infile, @@max_allowed_packet, @@binlog_format").
-		Scan(&version, &address, &folding, &s.localInfile, &s.maxPacket, &logFormat)
+	err := s.conn.QueryRowContext(ctx, "SELECT version(), @@lower_case_table_names, @@local_infile, @@max_allowed_packet, @@binlog_format").
+		Scan(&version, &folding, &s.localInfile, &s.maxPacket, &logFormat)
 	if err != nil {
 		return nil, err
 	}
@@ -129,9 +130,8 @@ func (s *session) inspect(ctx context.Context, database string, mustExist bool) 
 		// No gap locks, so pipelines that share the control tables do not wait for each other.
 		statements += "; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
 	}
-	identity := "SELECT @@server_uuid"
 	if s.mariadb {
-		statements, identity = statements+"; SET max_statement_time = 0", "SELECT @@server_id"
+		statements += "; SET max_statement_time = 0"
 	} else {
 		statements += "; SET max_execution_time = 0"
 	}
@@ -143,7 +143,11 @@ func (s *session) inspect(ctx context.Context, database string, mustExist bool) 
 	if _, err := s.conn.ExecContext(ctx, "SET innodb_strict_mode = OFF"); err != nil && errorCode(err) != codeNeedsPrivilege {
 		return nil, err
 	}
-	if err := s.conn.QueryRowContext(ctx, identity).Scan(&identity); err != nil {
+	variables := map[string]string{}
+	if err := sqlrows.Values(ctx, s.conn, mysqlurl.ServerVariables, nil, func(row []string) error {
+		variables[row[0]] = row[1]
+		return nil
+	}); err != nil {
 		return nil, err
 	}
 	if folding == 1 {
@@ -160,7 +164,7 @@ func (s *session) inspect(ctx context.Context, database string, mustExist bool) 
 	s.writer = newWriter(d)
 	d.destination = &load.Destination{
 		Conn: s.conn, Session: s, Dialect: d, Views: d, Autocommit: d, Writer: s.writer, Types: types{mariadb: s.mariadb}, Naming: naming(database),
-		ControlSchema: database, Server: address + "/" + identity, StoresNUL: true, TimeLayout: "2006-01-02 15:04:05.999999",
+		ControlSchema: database, Server: mysqlurl.Server(variables, s.mariadb), StoresNUL: true, TimeLayout: "2006-01-02 15:04:05.999999",
 	}
 	return d.destination, nil
 }

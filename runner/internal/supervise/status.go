@@ -24,6 +24,7 @@ func (i *Inspector) Glance(ctx context.Context) (supervision.PipelineStatus, err
 			return status, err
 		}
 	}
+	ofSource = append(source.Findings, ofSource...)
 	if status.Log, status.SourceDown = source.Log, !source.Reachable; source.Log != nil {
 		ofSource, source.Log.Findings = append(ofSource, source.Log.Findings...), nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"segue/protocol"
@@ -66,7 +67,8 @@ func (s *Session) Verify(ctx context.Context, tables []string) ([]supervision.Co
 			break
 		}
 	}
-	if protocol.CodeOf(err) == protocol.ExitLogLost {
+	// A source that is another database has this exit code too, and keeps its own remedy.
+	if protocol.CodeOf(err) == protocol.ExitLogLost && !strings.Contains(err.Error(), supervision.SourceChanged) {
 		err = protocol.Errorf(protocol.ExitLogLost, "%w", err).WithRemedy("What has changed since the last run cannot be told. Run the pipeline, and verify again.")
 	}
 	return found.Tables, err

@@ -58,6 +58,16 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 		*found = append(*found, more...)
 		found.Fail(err)
 	}
+	catalog, err := source.Tables(ctx)
+	if err != nil {
+		return checked, err
+	}
+	found.Fail(e.requireTables(ctx, catalog))
+	verdict, err := e.recognize(ctx, given(catalog))
+	if err != nil {
+		return checked, err
+	}
+	gather(e.sourceFindings(verdict), nil)
 	checker, checks := source.(Checker)
 	if _, hasLog := source.(LogSource); e.selection.wantsLog() && !hasLog {
 		found.Fail(errNoLog)
@@ -65,11 +75,7 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 		gather(checker.CheckLog(ctx))
 	}
 	if len(found.Blocking()) == 0 {
-		gather(e.checkPosition(ctx))
-	}
-	catalog, err := source.Tables(ctx)
-	if err != nil {
-		return checked, err
+		gather(e.checkPosition(ctx, verdict))
 	}
 	gather(e.plan(catalog), nil)
 	for _, s := range e.streams {
@@ -91,8 +97,19 @@ func (e *engine) planned() (tables []Planned) {
 	return tables
 }
 
-func (e *engine) checkPosition(ctx context.Context) (supervision.Findings, error) {
-	status, err := e.gauge(ctx)
+// sourceFindings says what a run would do about a source that is not the state's.
+func (e *engine) sourceFindings(verdict Verdict) (found supervision.Findings) {
+	if verdict.Kinship != Unrelated || e.hasLoadedNothing() {
+		return nil
+	}
+	if found.Fail(e.refuseChange(verdict.Change)); found == nil {
+		found.Warn(supervision.SourceChanged+": "+verdict.Change, "The next run copies the tables again, in place.")
+	}
+	return found
+}
+
+func (e *engine) checkPosition(ctx context.Context, verdict Verdict) (supervision.Findings, error) {
+	status, err := e.gauge(ctx, verdict)
 	if status == nil {
 		return nil, err
 	}

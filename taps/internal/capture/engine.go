@@ -55,6 +55,8 @@ type engine struct {
 	underWay bool
 
 	source Source
+	// opened is what vetSource found the source to be.
+	opened sourceIdentity
 	// logMu guards the assignment of log against confirm.
 	logMu sync.Mutex
 	log   Log
@@ -90,6 +92,7 @@ type engine struct {
 	incompleteBytes int
 	lastState       time.Time
 	nextLook        time.Time
+	nextSample      time.Time
 }
 
 func (e *engine) stopping() bool {
@@ -116,6 +119,7 @@ func (e *engine) loop(ctx context.Context) (caughtUp bool, err error) {
 			return false, err
 		}
 		if drained && !e.hasWork() {
+			e.takeSamples(ctx)
 			if err := e.reaffirm(); err != nil || !e.settings.Follow {
 				return err == nil, err
 			}
@@ -149,6 +153,9 @@ func (e *engine) round(ctx context.Context) (drained bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if err := e.confirmSource(ctx, catalog); err != nil {
+		return false, err
+	}
 	e.nextLook = time.Now().Add(max(catalogPause, 20*time.Since(started)))
 	if drained, err := e.catchUp(ctx); err != nil || !drained {
 		return false, err
@@ -157,10 +164,16 @@ func (e *engine) round(ctx context.Context) (drained bool, err error) {
 		return false, err
 	}
 	if !e.checked && !e.lookAgain {
+		if len(e.streams) == 0 && !e.settings.Follow {
+			return false, e.errNothingSelected(ctx, catalog)
+		}
 		if err := e.checkSelection(catalog); err != nil {
 			return false, err
 		}
 		e.checked = true
+	}
+	if !e.lookAgain {
+		e.checkpoint.Former = nil
 	}
 	e.settled, e.resumed = true, true
 	e.overtakeReads()

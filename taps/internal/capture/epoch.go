@@ -21,6 +21,7 @@ func newCheckpoint() *checkpoint {
 func (c *checkpoint) nextEpoch() *checkpoint {
 	next := newCheckpoint()
 	if c != nil {
+		next.Former = c.formerStreams()
 		next.Lineage, next.Guarded = c.Lineage, append(next.Guarded, c.guardsForNextEpoch()...)
 	}
 	return next

@@ -55,11 +55,15 @@ func (e *engine) readPart(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if e.source = source; source.Server() != e.checkpoint.Server {
-		return false, protocol.Errorf(protocol.ExitUsage, "the plan was made on another database").
-			WithRemedy("Give every part the source that segue plan had, or leave the copy to a plain run.")
+	e.source = source
+	catalog, err := source.Tables(ctx)
+	if err == nil {
+		err = e.vetPartSource(ctx, catalog)
 	}
-	if err := e.takeShares(ctx); err != nil {
+	if err != nil {
+		return false, err
+	}
+	if err := e.takeShares(catalog); err != nil {
 		return false, err
 	}
 	for {
@@ -85,6 +89,20 @@ func (e *engine) readPart(ctx context.Context) (done bool, err error) {
 	}
 }
 
+// vetPartSource refuses all but the plan's own source. A part cannot start an epoch, so on_source_changed does not apply.
+func (e *engine) vetPartSource(ctx context.Context, catalog []*Table) error {
+	const remedy = "Give every part the source that segue plan had, or leave the copy to a plain run."
+	switch verdict, err := e.recognize(ctx, given(catalog)); {
+	case err != nil:
+		return err
+	case verdict.Kinship == Unrelated:
+		return protocol.Errorf(protocol.ExitLogLost, "the plan was made on another database: %s", verdict.Change).WithRemedy(remedy)
+	case verdict.Kinship == Descended:
+		return protocol.Errorf(protocol.ExitUsage, "the plan was made on another server: %s", verdict.Change).WithRemedy(remedy)
+	}
+	return nil
+}
+
 func (e *engine) shareOf(s *Stream) *supervision.Share {
 	if i := slices.IndexFunc(e.part.Shares, func(share supervision.Share) bool { return share.Stream == s.Stream }); i >= 0 {
 		return &e.part.Shares[i]
@@ -93,11 +111,7 @@ func (e *engine) shareOf(s *Stream) *supervision.Share {
 }
 
 // takeShares keeps the streams that the part can read, with its own ranges as their passes.
-func (e *engine) takeShares(ctx context.Context) error {
-	catalog, err := e.source.Tables(ctx)
-	if err != nil {
-		return err
-	}
+func (e *engine) takeShares(catalog []*Table) error {
 	var kept []*Stream
 	for _, s := range e.streams {
 		share := e.shareOf(s)

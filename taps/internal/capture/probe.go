@@ -2,7 +2,6 @@ package capture
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -36,7 +35,7 @@ func (e *engine) probe(ctx context.Context) error {
 		return err
 	}
 	for _, s := range e.streams {
-		found, err := s.hasRow(ctx)
+		found, err := e.findsRow(ctx, Scan{Table: s.Source, Columns: s.readColumns(), Filters: s.filters()})
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", s.Source.QualifiedName(), err)
 		}
@@ -58,19 +57,4 @@ func (e *engine) probe(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (s *Stream) hasRow(ctx context.Context) (found bool, err error) {
-	// Cancelling spares a driver from draining the rest of the table.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	_, err = s.engine.source.Read(ctx, Scan{Table: s.Source, Columns: s.readColumns(), Filters: s.filters()}, func(Row) error {
-		found = true
-		cancel()
-		return errors.New("one row is enough")
-	})
-	if found {
-		return true, nil
-	}
-	return false, err
 }

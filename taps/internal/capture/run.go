@@ -81,16 +81,13 @@ func (e *engine) open(ctx context.Context) (err error) {
 		return err
 	}
 	e.source = source
-	// Where there is a log, it is the judge: another server may be a replica that has taken over.
-	moved := e.checkpoint.Server != "" && e.checkpoint.Server != source.Server()
-	if moved && (e.checkpoint.Position == "" || !e.selection.wantsLog()) {
-		if err := e.recoverFrom(ErrOtherDatabase); err != nil {
-			return err
-		}
+	moved, err := e.vetSource(ctx)
+	if err != nil {
+		return err
 	}
 	defer func() {
 		if err == nil {
-			e.checkpoint.Server = source.Server()
+			e.checkpoint.setSource(e.opened)
 		}
 	}()
 	if err := e.takeOver(ctx); err != nil {
@@ -166,20 +163,35 @@ func (e *engine) enterLog(ctx context.Context, source LogSource, moved bool) (Lo
 
 // recoverFrom forgets the log position, and the ids too if they cannot be trusted.
 func (e *engine) recoverFrom(lost *LostError) error {
+	if errors.Is(lost, ErrOtherDatabase) {
+		return e.changeSource("the saved log position is not one of this database")
+	}
 	if e.checkpoint.Position != "" && e.settings.OnLogLost == "fail" {
 		return protocol.Errorf(protocol.ExitLogLost, "%w", lost).WithRemedy(lostLogRemedy)
 	}
 	e.logger.Warn("copying the tables again: " + lost.Reason)
+	e.forgetPosition()
+	if lost.Restored {
+		e.startEpoch()
+	}
+	return nil
+}
+
+func (e *engine) forgetPosition() {
 	e.sink.Commit()
 	e.logMu.Lock()
 	defer e.logMu.Unlock()
 	e.checkpoint.Position, e.committed, e.dirty = "", "", true
-	if lost.Restored {
-		e.checkpoint, e.streams, e.resumed = e.checkpoint.nextEpoch(), nil, false
-		e.settings.StartFrom = "" // It is for a pipeline's first run alone.
-		e.indexStreams()
-	}
-	return nil
+}
+
+// startEpoch forgets the streams, whose ids mean nothing in the database that the source now is.
+func (e *engine) startEpoch() {
+	e.logMu.Lock()
+	defer e.logMu.Unlock()
+	e.checkpoint, e.streams, e.resumed = e.checkpoint.nextEpoch(), nil, false
+	e.settings.StartFrom = "" // It is for a pipeline's first run alone.
+	e.nextSample = time.Time{}
+	e.indexStreams()
 }
 
 // confirm takes a position that the destination has committed. Any goroutine may call it.

@@ -37,10 +37,7 @@ func (e *engine) checkSelection(catalog []*Table) error {
 	if absent := e.selection.absent(names); len(absent) > 0 {
 		e.logger.Warn("the catalog selects " + strings.Join(absent, ", ") + ", but there is no such table")
 	}
-	switch list := strings.Join(unmatched, ", "); {
-	case len(e.streams) == 0 && list != "" && !e.resumed && !e.settings.Follow && !strings.Contains(list, "*"):
-		return protocol.Errorf(protocol.ExitUsage, "no table matches %s", list).
-			WithRemedy("Write tables as schema.table or a bare name; --discover lists them.")
+	switch list := withNearestTables(unmatched, catalog); {
 	case list != "":
 		e.logger.Warn("no table matches " + list)
 	case len(e.streams) == 0:

@@ -20,6 +20,7 @@ type Settings struct {
 	FilterSchemas     []string                  `json:"filter_schemas"`
 	ReplicationMethod string                    `json:"replication_method"`
 	OnLogLost         string                    `json:"on_log_lost"`
+	OnSourceChanged   string                    `json:"on_source_changed"`
 	OnSchemaChange    string                    `json:"on_schema_change"`
 	Follow            bool                      `json:"follow"`
 	MaxRunSeconds     float64                   `json:"max_run_seconds"`

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -181,7 +182,7 @@ func (e *engine) mayTakeName(s *Stream, now *Table) bool {
 
 // freeStreamName is schema-table, with a suffix where hyphens make two tables spell the same.
 func (e *engine) freeStreamName(name tableName) string {
-	stream := name.stream()
+	stream := cmp.Or(e.checkpoint.formerStream(name), name.stream())
 	for slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.Stream == stream && nameOf(s.Source) != name }) {
 		stream += "_" + shortHash(name.String())
 	}

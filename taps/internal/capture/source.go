@@ -15,7 +15,7 @@ import (
 
 // Source is a connected database. Boundary and Read are called concurrently.
 type Source interface {
-	// Server tells this database from any other.
+	// Server tells this database from any other. That of a Recognizer is complete after Recognize.
 	Server() string
 	// Tables describes every table as it is now.
 	Tables(ctx context.Context) ([]*Table, error)
@@ -44,7 +44,7 @@ type CursorSource interface {
 type LogSource interface {
 	// OpenLog continues from a position, or returns a *LostError if it cannot
 	// prove that nothing is missing. With no position it starts from now.
-	// moved says that the position was saved on another Server.
+	// moved says that the source is Descended from the one that the position was saved on.
 	OpenLog(ctx context.Context, position string, moved bool) (Log, error)
 }
 
@@ -93,7 +93,7 @@ type LostError struct {
 	Restored bool
 }
 
-// ErrOtherDatabase is the loss of a state that was saved elsewhere.
+// ErrOtherDatabase is for a position that shows by itself that it was saved elsewhere. on_source_changed applies to it.
 var ErrOtherDatabase = &LostError{Reason: "the state belongs to another database", Restored: true}
 
 func (e *LostError) Error() string { return "the log position is lost: " + e.Reason }

@@ -42,9 +42,11 @@ type checkpoint struct {
 	Format int    `json:"format"`
 	Epoch  string `json:"epoch"`
 	// Lineage is the pipeline's first epoch. Later epochs keep it, so that a destination knows whose tables it holds.
-	Lineage  string `json:"lineage"`
-	Server   string `json:"server"`
-	Position string `json:"position"`
+	Lineage string `json:"lineage"`
+	Server  string `json:"server"`
+	// Evidence tells, with Server, whether a source is the one that the state was saved on.
+	Evidence *evidence `json:"evidence,omitempty"`
+	Position string    `json:"position"`
 	// Handled is the ID of the last request that was taken.
 	Handled int64 `json:"handled"`
 	// Refused has the latest refusals, so that no process can see a request as taken without seeing its refusal.
@@ -54,6 +56,8 @@ type checkpoint struct {
 	Guarded []guardRecord `json:"guarded"`
 	// ExcludesNewColumns tells `segue state reset` that the tables' columns must be remembered.
 	ExcludesNewColumns bool `json:"excludes_new_columns"`
+	// Former are the last epoch's streams, until this one has its own.
+	Former []formerStream `json:"former,omitempty"`
 	// Parts share out the ranges of the passes. Only the last state of a plan has them.
 	Parts []supervision.Part `json:"parts,omitempty"`
 }

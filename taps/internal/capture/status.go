@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"time"
 
 	"segue/protocol/command"
@@ -30,7 +31,11 @@ func (t Tap) status(ctx context.Context, in *command.Invocation) error {
 	source, err := e.connect(ctx)
 	if err == nil {
 		e.source = source
-		status.Log, err = e.gauge(ctx)
+		var verdict Verdict
+		if verdict, err = e.recognize(ctx, sync.OnceValues(func() ([]*Table, error) { return source.Tables(ctx) })); err == nil {
+			status.Findings = e.sourceFindings(verdict)
+			status.Log, err = e.gauge(ctx, verdict)
+		}
 	}
 	if status.Reachable = err == nil; err != nil {
 		in.Log.Warn("the source cannot be asked: " + err.Error())
@@ -38,17 +43,18 @@ func (t Tap) status(ctx context.Context, in *command.Invocation) error {
 	return json.NewEncoder(in.Stdout).Encode(status)
 }
 
-// gauge returns nil for a source with no log. It asks even if no table wants the log, since a slot may be left over.
-func (e *engine) gauge(ctx context.Context) (*supervision.LogStatus, error) {
+// gauge returns nil for a source with no log, and for one that is not the state's.
+// It asks even if no table wants the log, since a slot may be left over.
+func (e *engine) gauge(ctx context.Context, verdict Verdict) (*supervision.LogStatus, error) {
 	gauge, ok := e.source.(Gauge)
-	if !ok {
+	if !ok || verdict.Kinship == Unrelated {
 		return nil, nil
 	}
 	position := e.checkpoint.Position
 	if !e.selection.wantsLog() {
 		position = ""
 	}
-	status, err := gauge.GaugeLog(ctx, position, e.checkpoint.Server != e.source.Server())
+	status, err := gauge.GaugeLog(ctx, position, verdict.Kinship == Descended)
 	if status == nil || err != nil {
 		return nil, err
 	}

@@ -56,6 +56,7 @@ func sqlScenarios() []Scenario {
 
 // Run runs the whole suite.
 func (s Source) Run(t *testing.T) {
+	s.runRecognition(t)
 	if s.Documents {
 		s.runDocuments(t)
 		return
