@@ -182,9 +182,39 @@ func TestMeltanoEnvironmentOwnsItsSlot(t *testing.T) {
 	p.Equal(t)
 }
 
-func TestNamesakesShareAMySQLSource(t *testing.T) {
+func TestSlotOfAnotherMakersTarget(t *testing.T) {
 	t.Parallel()
-	prod := loggedPipeline(t, servers.MySQL(t), servers.SQLite(t))
+	p := loggedPipeline(t, servers.Postgres(t), servers.SQLite(t))
+	// Behind a script that does not answer --about, Segue's target passes for another maker's.
+	pipelineFile := func(target string) string {
+		path := filepath.Join(t.TempDir(), "shop.yaml")
+		text, err := json.Marshal(map[string]any{
+			"name": p.Name,
+			"tap":  map[string]any{"command": []string{servers.Executable(t, "tap-postgres")}, "config": replica.Settings{"url": p.Source.URL, "replication_method": "LOG_BASED"}},
+			"target": map[string]any{
+				"command": []string{"sh", "-c", `[ "$1" = --about ] || exec "$0" "$@"`, target}, "config": replica.Settings{"url": p.Destination.URL},
+			},
+		})
+		if err = errors.Join(err, os.WriteFile(path, text, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	segueElsewhere(t, 1, "run", pipelineFile("false"))
+	wantSlots(t, p.Source, 0)
+	target := servers.Executable(t, "target-sqlite")
+	prod, dev := pipelineFile(target), pipelineFile(target)
+	segueElsewhere(t, 0, "run", prod)
+	segueElsewhere(t, 2, "run", dev).MustExit(t, 2, "belongs to another pipeline")
+	segueElsewhere(t, 0, "state", "reset", prod)
+	segueElsewhere(t, 0, "run", prod)
+	wantSlots(t, p.Source, 1)
+	p.Equal(t)
+}
+
+func TestNamesakesShareAMariaDBSource(t *testing.T) {
+	t.Parallel()
+	prod := loggedPipeline(t, servers.MariaDB(t), servers.SQLite(t))
 	dev := namesake(t, prod, servers.SQLite(t))
 	following := prod.Start(t, "--follow")
 	following.Await(t, func() error { return prod.Compare() })

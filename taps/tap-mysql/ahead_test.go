@@ -119,7 +119,8 @@ func TestAChunkOfAnotherTableIsNoticed(t *testing.T) {
 func TestABoundedRunOutlastsAnotherReaderOfItsName(t *testing.T) {
 	t.Parallel()
 	p := replica.New(t, servers.MariaDB(t), servers.SQLite(t))
-	p.Tap["replication_method"] = "LOG_BASED"
+	// Runs with no state would each derive an id of their own.
+	p.Tap["replication_method"], p.Tap["server_id"] = "LOG_BASED", 7701
 	p.Source.Exec(t, `CREATE TABLE t (id int PRIMARY KEY, a text); INSERT INTO t SELECT i, repeat('wide', 1000)`+taptest.Series(100))
 	run := startHeld(t, p)
 	run.readTo(`"RECORD"`)

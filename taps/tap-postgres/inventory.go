@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -125,12 +126,17 @@ func (s *source) otherSlotFindings(ctx context.Context) (found supervision.Findi
 	return found, err
 }
 
-// mentionIdleSlots does not warn, since every scheduled pipeline's slot is idle between its runs.
+// mentionIdleSlots names the other slots that nothing reads. Every scheduled pipeline's is idle between
+// its runs, so it warns only of one for the same destination, as a pipeline that was renamed leaves behind.
 func (s *source) mentionIdleSlots(ctx context.Context) error {
 	others, err := s.otherSlots(ctx)
 	for _, other := range others {
+		level := slog.LevelInfo
+		if claim := s.options.Claim; claim != nil && claim.Matches(other.owner.Marks) {
+			level = slog.LevelWarn
+		}
 		if f := other.finding(); other.Status == supervision.SlotIdle {
-			s.options.Log.Info(f.Problem + ". " + f.Remedy)
+			s.options.Log.Log(ctx, level, f.Problem+". "+f.Remedy)
 		}
 	}
 	return err

@@ -91,7 +91,7 @@ func TestInlineCommandsExist(t *testing.T) {
 				dryRun(t, span)
 			// The wire format's page has the flags that --help hides.
 			case strings.HasPrefix(span, "--") && s.Page != "docs/protocol.md":
-				if flag := strings.Fields(span)[0]; !hasFlag(everyHelp, flag) {
+				if flag, _, _ := strings.Cut(strings.Fields(span)[0], "="); !hasFlag(everyHelp, flag) {
 					t.Errorf("%s: no program has %s", s.Name(), flag)
 				}
 			}
