@@ -115,7 +115,11 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 	if err == nil {
 		err = s.addForeignKeys(ctx, tables)
 	}
-	return slices.SortedFunc(maps.Values(tables), byName), err
+	sorted := slices.SortedFunc(maps.Values(tables), byName)
+	if err == nil {
+		err = s.traceViews(ctx, sorted)
+	}
+	return sorted, err
 }
 
 func byName(a, b *capture.Table) int {

@@ -97,7 +97,7 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 		}
 		tables = append(tables, d.Table)
 	}
-	return tables, nil
+	return tables, s.traceViews(ctx, tables)
 }
 
 // supplementalLogging says what is logged for every table, by order of the whole database or of the pluggable one.

@@ -49,10 +49,18 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 		notes = append(notes, fmt.Sprintf("%s looks like a copy of %s, but was sent before and does not inherit its guards. "+
 			"Under streams, give it guards of its own, or exclude_columns: [] if it needs none", name, t.lookalike))
 	}
+	if t.table != nil && t.table.View && t.table.Origins == nil && !t.Documents && !t.lifted && f.guardsAColumn() {
+		notes = append(notes, fmt.Sprintf("the query of the view %s cannot be read, so guards reach only its columns that have a guarded one's name. "+
+			"Let this user see the view's definition", name))
+	}
 	for _, note := range notes {
 		e.explain(note)
 	}
 	return own.withGuards(applied, t.Documents, e.settings), true
+}
+
+func (f *follower) guardsAColumn() bool {
+	return slices.ContainsFunc(f.tables, func(t *guardedTable) bool { return slices.ContainsFunc(t.Guards, guard.namesColumn) })
 }
 
 // explain logs a warning, unless this run already has.

@@ -3,10 +3,12 @@ package taptest
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"segue/protocol"
 	"segue/tests/replica"
 )
 
@@ -53,6 +55,8 @@ func (s Source) hashedKeyInParts(t *testing.T, p *replica.Pipeline) {
 	if log := mustRun(t, p, "run", "--part", "1").Log; strings.Contains(log, "left to the plain run") {
 		t.Fatalf("the part did not read its ranges:\n%s", log)
 	}
+	// A new plan moves what the part has left into the state.
+	mustRun(t, p, "plan", "--parts", "2")
 	if rows := mustRun(t, p, "run").Summary(t).Rows; rows >= 900 {
 		t.Errorf("the plain run read %d rows, and so also those of the part", rows)
 	}
@@ -64,8 +68,8 @@ func (s Source) inheritedGuardsInCommands(t *testing.T, p *replica.Pipeline) {
 	p.Tap = replica.Settings{"streams": withoutCard["streams"], "replication_method": s.bestMethod()}
 	mustRun(t, p, "run")
 	s.exec(t, p, `ALTER TABLE t RENAME TO attic;`+newPeople)
-	if log := mustRun(t, p, "check").Log; !strings.Contains(log, `attic: "card" is excluded`) {
-		t.Errorf("check does not tell of the inherited guard:\n%s", log)
+	if report := mustRun(t, p, "check").Stdout; !strings.Contains(report, `attic: "card" is excluded`) {
+		t.Errorf("check does not tell of the inherited guard:\n%s", report)
 	}
 	mustRun(t, p, "run")
 	// From here on, only the state ties attic to t.
@@ -131,4 +135,43 @@ func (s Source) deselectedFieldLeavesTheDocument(t *testing.T, p *replica.Pipeli
 	mustRun(t, p, "run")
 	p.Ignore["t"], p.Promoted["t"] = []string{"document"}, []string{"name"}
 	p.Equal(t)
+}
+
+// tablesFromBeforeInheritance continues a state of format 1, in which a copy and a view were sent unguarded.
+func (s Source) tablesFromBeforeInheritance(t *testing.T, p *replica.Pipeline) {
+	if !slices.Contains(withViews, s.Kind) {
+		t.Skip("this source's suite has no views")
+	}
+	s.exec(t, p, people+`CREATE TABLE attic (id int PRIMARY KEY, name varchar(20), card varchar(40)); INSERT INTO attic SELECT * FROM t;
+		CREATE VIEW v AS SELECT * FROM t`)
+	guards, lifted := replica.Settings{"hash_columns": []string{"card"}, "where": "id < 2"}, replica.Settings{"exclude_columns": []string{}}
+	p.Bare, p.Tap = true, forT(guards)
+	p.Tap["replication_method"], p.Tap["streams"] = s.bestMethod(), replica.Settings{"t": guards, "attic": lifted, "v": lifted}
+	p.Run(t)
+	var saved map[string]map[string]any
+	states, err := os.ReadFile(p.StatePath)
+	if err == nil {
+		states, err = protocol.LastState(states)
+	}
+	if err != nil || json.Unmarshal(states, &saved) != nil {
+		t.Fatalf("reading the state: %v", err)
+	}
+	saved["segue"]["format"] = 1
+	delete(saved["segue"], "guarded")
+	states, _ = json.Marshal(saved)
+	if err := os.WriteFile(p.StatePath, append(states, '\n'), 0o600); err != nil {
+		t.Fatal(err)
+	}
+
+	p.Tap["streams"], p.Ignore["v"] = replica.Settings{"t": guards}, []string{"card"}
+	s.exec(t, p, `INSERT INTO t VALUES (3, 'cy', 'newly-private'); UPDATE attic SET card = 'its own'`)
+	for range 2 {
+		if log := p.Run(t).Log; recopied(log) != nil || !strings.Contains(log, "is sent as before") {
+			t.Fatalf("want no new copy, and word of the where that v lacks:\n%s", log)
+		}
+		p.Equal(t, "attic", "v")
+	}
+	if err := p.Search("newly-private"); err != nil {
+		t.Error(err)
+	}
 }

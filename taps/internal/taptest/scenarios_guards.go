@@ -71,7 +71,7 @@ var guardScenarios = []Scenario{
 		Name: "a guard that is added later leaves alone a table with the same columns that was sent before",
 		Ways: []Way{Full},
 		Steps: []Step{
-			{SQL: twoColumns + `; CREATE TABLE u (id int PRIMARY KEY, a text, b text); INSERT INTO u VALUES (1, 'x', 'y')`},
+			{SQL: twoColumns + `CREATE TABLE u (id int PRIMARY KEY, a text, b text); INSERT INTO u VALUES (1, 'x', 'y')`},
 			{
 				SQL: `UPDATE u SET b = 'z'`, Tap: forT(replica.Settings{"exclude_columns": []string{"b"}}),
 				Want: Want{Equal: []string{"u"}, AnyWay: true, Log: []string{"u looks like a copy of"}},
@@ -140,7 +140,7 @@ var guardScenarios = []Scenario{
 		Ways: []Way{Full}, Only: withViews,
 		Steps: []Step{
 			{
-				SQL: threeRows + `; CREATE TABLE tmp_t (id int PRIMARY KEY, a text); INSERT INTO tmp_t VALUES (7, 'new')`,
+				SQL: threeRows + `CREATE TABLE tmp_t (id int PRIMARY KEY, a text); INSERT INTO tmp_t VALUES (7, 'new')`,
 				Tap: replica.Settings{"exclude_tables": []string{"tmp_*"}}, Want: Want{Equal: onlyT},
 			},
 			{SQL: `DROP TABLE t; ALTER TABLE tmp_t RENAME TO t`, Want: Want{AnyWay: true}},

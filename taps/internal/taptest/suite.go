@@ -73,6 +73,7 @@ func (s Source) Run(t *testing.T) {
 		"an undo under additive":                        s.undoUnderAdditive,
 		"a hashed key is in no plan":                    s.hashedKeyInParts,
 		"inherited guards hold in every command":        s.inheritedGuardsInCommands,
+		"tables from before guards were inherited":      s.tablesFromBeforeInheritance,
 		"a deselected column is followed":               s.deselectedColumnIsFollowed,
 		"a dry run changes nothing":                     s.dryRun,
 	} {

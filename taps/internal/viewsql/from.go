@@ -98,8 +98,10 @@ func (t *tracer) named(name []string, within *scope) *rowSource {
 		return source
 	}
 	t.read(relationOf(table))
+	source.stored = true
 	for _, c := range table.Columns {
-		source.columns = append(source.columns, column{c.Name, capture.Origin{From: []capture.ColumnOf{{Relation: relationOf(table), Column: c.Name}}}})
+		from := []capture.ColumnOf{{Relation: relationOf(table), Column: c.Name}}
+		source.columns = append(source.columns, column{name: c.Name, Origin: capture.Origin{From: from}})
 	}
 	return source
 }

@@ -9,7 +9,8 @@ import (
 
 // column is one that a table or a query gives.
 type column struct {
-	name string
+	// otherName is set for an entry that may be SQL Server's name = value.
+	name, otherName string
 	capture.Origin
 }
 
@@ -19,6 +20,8 @@ type rowSource struct {
 	columns []column
 	// rest is the origin of the columns that are not listed, as those of a table function are not.
 	rest *capture.Origin
+	// stored is set for a table or a view.
+	stored bool
 	// merged names the columns that USING joins to earlier ones, and natural says that all of the same name are.
 	merged  []string
 	natural bool
@@ -143,17 +146,14 @@ func (t *tracer) branch(tokens []token, outer *scope) (columns []column) {
 
 // cutSelect divides what follows SELECT into its list, its FROM clause and its other clauses.
 func cutSelect(tokens []token) (list, from, clauses []token) {
-	for len(tokens) > 1 && tokens[0].isWord("ALL", "DISTINCT", "STRAIGHT_JOIN", "TOP") {
-		if tokens[0].isWord("TOP") {
-			tokens = tokens[1:]
-		}
+	for len(tokens) > 1 && tokens[0].isWord("ALL", "DISTINCT", "STRAIGHT_JOIN") {
 		tokens = tokens[1:]
 	}
-	end := slices.IndexFunc(tokens, func(k token) bool {
-		return k.isWord("WHERE", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT") || k.isSign(";")
-	})
-	if end >= 0 {
-		tokens, clauses = tokens[:end], tokens[end:]
+	for i := range tokens {
+		if startsClause(tokens[i:]) {
+			tokens, clauses = tokens[:i], tokens[i:]
+			break
+		}
 	}
 	for i, k := range tokens {
 		if k.isWord("FROM") && (i == 0 || !tokens[i-1].isWord("DISTINCT")) {
@@ -163,6 +163,15 @@ func cutSelect(tokens []token) (list, from, clauses []token) {
 	return tokens, nil, clauses
 }
 
+// startsClause looks past the words that some dialects also allow as names.
+func startsClause(tokens []token) bool {
+	followedBy := func(i int, keyword string) bool { return i < len(tokens) && tokens[i].isWord(keyword) }
+	k := tokens[0]
+	return k.isWord("WHERE", "HAVING") || k.isSign(";") || k.isWord("GROUP", "ORDER") && followedBy(1, "BY") ||
+		k.isWord("LIMIT") && len(tokens) > 1 && strings.Trim(tokens[1].text, "0123456789") == "" ||
+		k.isWord("WINDOW") && followedBy(2, "AS") && len(tokens) > 3 && tokens[3].kind == group
+}
+
 // item returns the columns of one entry of a SELECT's list.
 func (t *tracer) item(tokens []token, within *scope) []column {
 	n := len(tokens)
@@ -170,14 +179,16 @@ func (t *tracer) item(tokens []token, within *scope) []column {
 	case n == 0:
 		t.lost = true
 		return nil
-	case n == 1 && tokens[0].isSign("*"):
-		return t.star("", within)
 	case n > 2 && tokens[n-1].isSign("*") && tokens[n-2].isSign("."):
 		return t.star(tokens[n-3].text, within)
+	case tokens[n-1].isSign("*"):
+		return t.star("", within)
 	}
 	c := column{name: tokens[n-1].text}
 	if n > 2 && tokens[n-2].isWord("AS") {
 		tokens = tokens[:n-2]
+	} else if n > 2 && tokens[1].isSign("=") {
+		c.otherName = tokens[0].text
 	}
 	c.Origin = t.expression(tokens, within)
 	if tokens[0].isName() {
@@ -235,13 +246,14 @@ func (t *tracer) expression(tokens []token, within *scope) capture.Origin {
 func (*tracer) reference(tokens []token, within *scope) (origin capture.Origin) {
 	parts, _ := dottedName(tokens)
 	name, found := parts[len(parts)-1], false
+	var derived []column
 	for ; within != nil && !found; within = within.outer {
 		for _, source := range within.sources {
 			if len(parts) > 1 && !strings.EqualFold(source.name, parts[len(parts)-2]) {
 				continue
 			}
 			for _, c := range source.columns {
-				if name == "*" || strings.EqualFold(c.name, name) {
+				if name == "*" || strings.EqualFold(c.name, name) || strings.EqualFold(c.otherName, name) {
 					origin.Add(c.Origin)
 					found = true
 				}
@@ -249,7 +261,14 @@ func (*tracer) reference(tokens []token, within *scope) (origin capture.Origin) 
 			if source.rest != nil {
 				origin.Add(*source.rest)
 			}
+			if !source.stored {
+				derived = append(derived, source.columns...)
+			}
 		}
+	}
+	// A server makes up a name for a subquery's column that has none, or that has another's.
+	if !found && tokens[len(tokens)-1].kind == quotedName {
+		origin.Add(union(derived))
 	}
 	origin.Computed = origin.Computed || !found
 	return origin

@@ -31,6 +31,15 @@ func Trace(tables []*capture.Table, queries map[capture.Relation]string, dialect
 	}
 }
 
+// Queries takes rows of a view's schema, its name and its text.
+func Queries(rows [][]string) map[capture.Relation]string {
+	queries := map[capture.Relation]string{}
+	for _, row := range rows {
+		queries[capture.Relation{Schema: row[0], Name: row[1]}] = row[2]
+	}
+	return queries
+}
+
 // tracer follows one view.
 type tracer struct {
 	// tables are by their names in lower case.

@@ -42,6 +42,9 @@ var cases = map[string]string{
 	`SELECT j.value, p.id FROM people p, json_each(p.card) j`:                                           "f:people.card people.id",
 	`SELECT name IS DISTINCT FROM card, count(*) FROM people GROUP BY 1`:                                "f:people.card+people.name f:",
 	`WITH RECURSIVE r (a, b) AS (SELECT id, card FROM people UNION SELECT b, a FROM r) SELECT a FROM r`: "f:people.card+people.id",
+	`SELECT "upper(card)" FROM (SELECT upper(card) FROM people)`:                                        "f:people.card",
+	`SELECT n FROM (SELECT TOP 5 id, n = card FROM people) x`:                                           "f:people.card",
+	`SELECT card AS window FROM people LIMIT 1`:                                                         "people.card",
 	`TABLE people`: "f:people. f:people. f:people.",
 	"select `shop`.`people`.`card` AS `c`,`g`.`id` AS `id` from (`shop`.`people` join `shop`.`games` `g` on((`g`.`id` = 1)))": "people.card games.id",
 }
