@@ -87,6 +87,8 @@ type engine struct {
 
 	// out holds messages of the main loop that are not yet written.
 	out []byte
+	// swept is what the next STATE carries beside its value, or nil.
+	swept []byte
 	// dirty is set when a STATE would say more than a new position.
 	dirty           bool
 	incompleteBytes int
@@ -135,7 +137,7 @@ func (e *engine) loop(ctx context.Context) (caughtUp bool, err error) {
 }
 
 func (e *engine) hasWork() bool {
-	return e.lookAgain || e.hasRequests() || slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.due() || s.Pass != nil || s.unsettled })
+	return e.lookAgain || e.hasRequests() || slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.due() || s.Pass != nil || s.unsettled || s.sweeps() })
 }
 
 // round reads the catalog, drains the log past that moment, and only then acts
@@ -190,6 +192,9 @@ func (e *engine) round(ctx context.Context) (drained bool, err error) {
 		return err == nil, err
 	}
 	if err := e.getUnderWay(ctx); err != nil {
+		return false, err
+	}
+	if err := e.sweepFilters(ctx, time.Now().Add(roundTime)); err != nil {
 		return false, err
 	}
 	return true, e.readChunks(ctx, time.Now().Add(roundTime))

@@ -23,6 +23,7 @@ func (c *checkpoint) nextEpoch() *checkpoint {
 	if c != nil {
 		next.Former = c.formerStreams()
 		next.Lineage, next.Guarded = c.Lineage, append(next.Guarded, c.guardsForNextEpoch()...)
+		next.Erasures = c.erasures()
 	}
 	return next
 }

@@ -19,6 +19,7 @@ func (s *Stream) adopt(now *Table, l layout) error {
 	if reason := s.layoutNeedsCopy(now, l); reason != "" {
 		s.Recopy(reason)
 	}
+	s.followGuards(now, l)
 	if now.ID != s.Source.ID {
 		s.carryIDsByName(now)
 	}

@@ -3,8 +3,6 @@ package capture
 import (
 	"encoding/json"
 	"time"
-
-	"segue/protocol"
 )
 
 func (e *engine) saveIfDue() error {
@@ -42,7 +40,7 @@ func (e *engine) save() error {
 		return err
 	}
 	e.warnOfNulled(nulledPause)
-	e.out = protocol.AppendState(e.out, encoded)
+	e.out = e.appendState(e.out, encoded)
 	e.dirty, e.lastState = false, time.Now()
 	return e.flush()
 }

@@ -149,6 +149,7 @@ func (e *engine) add(now *Table, own StreamSettings) error {
 	if s.layout, err = e.layOut(s, s.Source); err != nil {
 		return err
 	}
+	s.resumeErasure()
 	s.Skips = !e.resumed && e.settings.StartFrom != "" && s.Method != FullTable && !e.dryRun
 	if e.resumed {
 		// The destination may know this id from before the table was deselected.

@@ -58,6 +58,8 @@ type checkpoint struct {
 	ExcludesNewColumns bool `json:"excludes_new_columns"`
 	// Former are the last epoch's streams, until this one has its own.
 	Former []formerStream `json:"former,omitempty"`
+	// Erasures are those of the last epoch's tables that this one has yet to find.
+	Erasures []earlierErasure `json:"erasures,omitempty"`
 	// Parts share out the ranges of the passes. Only the last state of a plan has them.
 	Parts []supervision.Part `json:"parts,omitempty"`
 }
@@ -70,6 +72,7 @@ type tracked struct {
 	FirstName *tableName `json:"first_name,omitempty"`
 	Source    *Table     `json:"source"`
 	layout
+	erasure
 	Shape int64 `json:"shape"`
 	// Named is the Shape at which the catalog last gave the name.
 	Named int64 `json:"named,omitempty"`
@@ -157,6 +160,9 @@ func unreadableState(err error) error {
 
 // upgrade brings a checkpoint of an older format up to date.
 func (c *checkpoint) upgrade() {
+	if c.Format == 1 {
+		c.spareGuards()
+	}
 	for _, t := range c.Tables {
 		if t != nil && c.Format == 1 {
 			t.Predates = true

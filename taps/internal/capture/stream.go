@@ -151,7 +151,7 @@ func (s *Stream) wireTable() *schemas.Table {
 		Schema: s.Source.Schema, Table: s.Source.Name, Namesake: s.engine.namesakes.of(s.Source),
 		ForeignKeys: s.Source.ForeignKeys, VersionReason: s.VersionReason, Infers: s.Inferred,
 	}}
-	table.Identity.Filter = s.filterDigest()
+	table.Identity.Filter, table.Identity.Guards = s.filterDigest(), s.wireGuards()
 	if s.distinct {
 		table.Identity.Distinct = s.Version
 	}
