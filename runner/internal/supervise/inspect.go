@@ -38,9 +38,9 @@ func (i *Inspector) Check(ctx context.Context) supervision.Checked {
 	last, err := i.lastCommit(ctx, &supervision.Findings{})
 	ofState.Fail(err)
 	if i.tap.Ours {
-		claiming := *i
-		claiming.tap, _ = i.session.claiming(ctx, i.tap, i.target) // a destination that is down is reported below
-		ofSource.Fail(claiming.askTap(ctx, "check", last.State, &source, &ofSource))
+		tap, _ := i.session.claiming(ctx, i.tap, i.target) // a destination that is down is reported below
+		i = &Inspector{i.session, tap, i.target}
+		ofSource.Fail(i.askTap(ctx, "check", last.State, &source, &ofSource))
 	} else {
 		ofSource.Warn(i.tap.Name + " is not one of Segue's taps, so the source was not checked")
 	}
