@@ -14,7 +14,7 @@ var (
 	wordBreak = regexp.MustCompile(`([a-z0-9])([A-Z])|[^A-Za-z0-9]+`)
 	// These match the words of a name that no spelling leads to, but whose purpose is plain.
 	securingWords = regexp.MustCompile(`\b(ssl|tls|ssh|tunnel|bastion|encrypt|cert|cacert|verify)|(ssl|tls)\b|^ca\b`)
-	withholdWords = regexp.MustCompile(`\b(exclu|hash|mask|redact|anonym|(black|white|deny|allow|block) ?list)|` +
+	withholdWords = regexp.MustCompile(`\b(exclu|where\b|hash|mask|redact|anonym|(black|white|deny|allow|block) ?list)|` +
 		`\b(ignore|skip|omit|hide|drop|remove|include|only|select|filter)(e?d)? ?(table|column|field|schema|collection|stream|db|database|row)|` +
 		`\b(table|column|field|schema|collection|stream|row)s? (filter|include|ignore)|^(select|filter|include|ignore)s?$`)
 	// tableWords are enough under a table's name, where little else than a guard would be said with them.

@@ -63,6 +63,7 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 		return checked, err
 	}
 	found.Fail(e.requireTables(ctx, catalog))
+	found.Fail(e.refuseSlips(ctx, catalog))
 	verdict, err := e.recognize(ctx, given(catalog))
 	if err != nil {
 		return checked, err

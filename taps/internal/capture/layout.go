@@ -112,7 +112,12 @@ func (s *Stream) resolve(now *Table) (layout, error) {
 }
 
 func (r *resolver) unknown(setting, name string) error {
-	return protocol.Errorf(protocol.ExitUsage, "%s: %s names %q, which is not one of its columns", r.table.QualifiedName(), setting, name).
+	var columns []string
+	for _, column := range r.table.Columns {
+		columns = append(columns, column.Name)
+	}
+	return protocol.Errorf(protocol.ExitUsage, "%s: %s names %q, which is not one of its columns%s",
+		r.table.QualifiedName(), setting, name, Suggest(name, columns)).
 		WithRemedy("Correct %s in the tap's streams setting or catalog.", setting)
 }
 

@@ -127,6 +127,9 @@ func (t Tap) newEngine(in *command.Invocation) (*engine, error) {
 	options.Follow = options.Follow || in.Bool("follow")
 	surveyed := survey{step: in.String("survey"), tables: in.StringSlice("table")}
 	surveyed.restrict(&options.Settings)
+	if in.IsSet("catalog") && in.String("catalog") == "" {
+		return nil, protocol.Errorf(protocol.ExitUsage, "--catalog is empty").WithRemedy("Give the catalog's path (check its variable), or leave the flag out to read every table.")
+	}
 	catalog, err := readFlagFile(in, "catalog", protocol.ParseCatalog)
 	if err != nil {
 		return nil, err

@@ -166,6 +166,9 @@ func (e *engine) vetSource(ctx context.Context) (moved bool, err error) {
 		if err := e.requireTables(ctx, catalog); err != nil {
 			return false, err
 		}
+		if err := e.refuseSlips(ctx, catalog); err != nil {
+			return false, err
+		}
 	}
 	verdict, err := e.recognize(ctx, given(catalog))
 	switch {

@@ -25,7 +25,7 @@ func (n tableName) stream() string { return n.Schema + "-" + n.Name }
 // selection says which tables the user wants, and how.
 type selection struct {
 	settings Settings
-	// catalog, when not nil, selects in place of the globs.
+	// catalog, when not nil, selects in place of the tables setting.
 	catalog map[string]*protocol.CatalogStream
 	// fullOnly overrides every method with FULL_TABLE.
 	fullOnly bool
@@ -106,7 +106,7 @@ func (s selection) choose(names ...tableName) (StreamSettings, bool) {
 	}
 	selected := s.matchesGlobs(names)
 	if s.catalog != nil {
-		selected = s.applyCatalog(names, &chosen)
+		selected = s.applyCatalog(names, &chosen) && !matchesAny(s.settings.ExcludeTables, names[0])
 	}
 	if only := s.settings.FilterSchemas; len(only) > 0 && !slices.Contains(only, names[0].Schema) {
 		selected = false

@@ -49,6 +49,7 @@ func (s Source) runDocuments(t *testing.T) {
 	}
 	plain := map[string]func(*testing.T, *replica.Pipeline){
 		"discovery": s.discoveryOfCollections, "exit codes": s.exitCodes, "signals": s.signals, "a mangled state": s.mangledState,
+		"slips in guards": s.slipsInGuards, "an exclusion beside a catalog": s.exclusionBesideACatalog,
 	}
 	if !s.NoCursors {
 		plain["state file forms"] = s.stateFileForms

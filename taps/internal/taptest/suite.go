@@ -99,6 +99,8 @@ func (s Source) Run(t *testing.T) {
 		"discovery":                         s.discovery,
 		"state file forms":                  s.stateFileForms,
 		"a mangled state":                   s.mangledState,
+		"slips in guards":                   s.slipsInGuards,
+		"an exclusion beside a catalog":     s.exclusionBesideACatalog,
 		"exit codes":                        s.exitCodes,
 		"signals":                           s.signals,
 		"a full read is stopped midway":     s.stoppedFullRead(wideRowCount),
