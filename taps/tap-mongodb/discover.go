@@ -33,7 +33,7 @@ type listing struct {
 		ClusteredIndex bson.RawValue `bson:"clusteredIndex"`
 		Collation      bson.Raw      `bson:"collation"`
 		ViewOn         string        `bson:"viewOn"`
-		Pipeline       bson.RawArray `bson:"pipeline"`
+		Pipeline       bson.RawValue `bson:"pipeline"`
 	} `bson:"options"`
 	Info struct {
 		UUID bson.Binary `bson:"uuid"`

@@ -22,9 +22,10 @@ type viewTracer struct {
 }
 
 // viewOrigins says which collections a view reads, and which of their fields may appear under other names.
-func viewOrigins(database, viewOn string, pipeline bson.RawArray) *capture.Origins {
+func viewOrigins(database, viewOn string, pipeline bson.RawValue) *capture.Origins {
 	t := &viewTracer{database: database, reads: []capture.Relation{{Schema: database, Name: viewOn}}}
-	t.pipeline(pipeline)
+	stages, _ := pipeline.ArrayOK()
+	t.pipeline(stages)
 	document := capture.Origin{Computed: t.changes}
 	for _, read := range t.reads {
 		for _, field := range t.moved {
