@@ -67,14 +67,21 @@ func expectNoTrace(t *testing.T, p *replica.Pipeline, secret string) {
 
 func TestNewGuardsEraseStoredValues(t *testing.T) {
 	erasing(t, func(t *testing.T, p *replica.Pipeline) {
+		p.Source.Exec(t, `ALTER TABLE people ADD pin text DEFAULT 'pin-secret-0', ADD phone text DEFAULT 'phone-secret-0'`)
+		p.Run(t)
 		p.Source.Exec(t, `UPDATE people SET card = 'card-secret-from-the-log' WHERE id = 1`)
-		guardPeople(p, replica.Settings{"exclude_columns": []string{"card"}, "hash_columns": []string{"email"}})
+		guardPeople(p, replica.Settings{"exclude_columns": []string{"card", "pin"}, "hash_columns": []string{"email", "phone"}})
 		if log := p.Run(t).Log; strings.Contains(log, "still has plain values") {
 			t.Errorf("nothing is left to warn of\n%s", log)
 		}
 		expectRows(t, p.Destination, "SELECT count(*), count(pan), count(email) FROM "+backupOfPeople(t, p), "4|0|0")
 		expectRows(t, p.Destination, "SELECT count(card), count(email), min(length(email)) FROM "+p.Table(t, "people"), "0|3|64")
 		expectNoTrace(t, p, "-secret-")
+		// The file of the state before the last is replaced by this run.
+		p.Run(t)
+		if err := p.Search("-secret-"); err != nil {
+			t.Error(err)
+		}
 
 		p.Tap["streams"] = replica.Settings{}
 		p.Run(t)
@@ -131,6 +138,27 @@ func TestAnEarlierGuardErasesNothingAndPrintsTheSQL(t *testing.T) {
 			t.Fatalf("the purge did not end the warning\n%s", log)
 		}
 		p.Ignore["people"] = []string{"card"}
+		p.Equal(t)
+	})
+}
+
+func TestAWhereIsSweptAcrossAKill(t *testing.T) {
+	erasing(t, func(t *testing.T, p *replica.Pipeline) {
+		p.Source.Exec(t, `INSERT INTO people (id) SELECT generate_series(5, 30000)`)
+		p.Run(t)
+		// The target gets the first chunk of keys, and then its input ends as if the tap had been killed.
+		guardPeople(p, replica.Settings{"where": "country = 'DE'"})
+		sent := replica.Start(t, p.TapCommand(t, "--state", p.StatePath)).Wait(t).MustExit(t, 0).Stdout
+		first := strings.Index(sent, `"x-segue":{"erase"`)
+		target := p.TargetCommand(t)
+		target.Stdin = strings.NewReader(sent[:first+strings.IndexByte(sent[first:], '\n')+1])
+		replica.Start(t, target).Wait(t).MustExit(t, 0)
+		expectRows(t, p.Destination, "SELECT count(*) FROM "+p.Table(t, "people"), "5000")
+
+		p.Run(t)
+		expectRows(t, p.Destination, "SELECT id FROM "+p.Table(t, "people")+" ORDER BY id", "1", "4")
+		p.Tap["streams"] = replica.Settings{}
+		p.Run(t)
 		p.Equal(t)
 	})
 }

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -15,6 +16,8 @@ type erasure struct {
 	// ErasesRows is set if the present where came after a copy, and Sweep until the keys that fail it have been sent.
 	ErasesRows bool   `json:"erases_rows,omitempty"`
 	Sweep      *sweep `json:"sweep,omitempty"`
+	// HashedFills has, by source id, the fills of hashed columns, whose plain form is not saved.
+	HashedFills map[string]json.RawMessage `json:"hashed_fills,omitempty"`
 
 	// unannounced is set if the target has never been told of the table's guards.
 	unannounced bool
@@ -81,6 +84,9 @@ func (s *Stream) followGuards(now *Table, l layout) {
 	if s.Sweep != nil && (!slices.Equal(sourceKey(s.Source), sourceKey(now)) || !slices.Equal(s.Hashed, l.Hashed)) {
 		s.Sweep = &sweep{}
 	}
+	if now.ID != s.Source.ID || l.HashKey != s.HashKey {
+		s.HashedFills = nil // A copy follows.
+	}
 	s.followFilter(s.Filter, s.FilterInherited, l)
 }
 
@@ -120,7 +126,8 @@ func (s *Stream) resumeErasure() {
 		return
 	}
 	earlier := c.Erasures[i]
-	if s.erasure = earlier.erasure; s.Sweep != nil {
+	s.erasure = earlier.erasure
+	if s.HashedFills = nil; s.Sweep != nil {
 		s.Sweep = &sweep{}
 	}
 	s.followFilter(earlier.Filter, earlier.FilterInherited, s.layout)

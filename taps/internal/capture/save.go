@@ -25,7 +25,7 @@ func (e *engine) save() error {
 	value := state{Bookmarks: map[string]bookmark{}, Segue: e.checkpoint}
 	e.checkpoint.Tables = e.checkpoint.Tables[:0]
 	for _, s := range e.streams {
-		e.checkpoint.Tables = append(e.checkpoint.Tables, s.savedTable())
+		e.checkpoint.Tables = append(e.checkpoint.Tables, s.savedTable().withoutPlainFills(e.settings.HashKey))
 		mark := bookmark{Version: s.Version}
 		if cursors := s.positions(s.Cursors); s.Method == Incremental {
 			mark.ReplicationKey, mark.ReplicationKeyValue = s.Source.Columns[cursors[0]].Name, s.savedCursor(0)

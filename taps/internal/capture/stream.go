@@ -163,7 +163,7 @@ func (s *Stream) wireTable() *schemas.Table {
 			column.Type, column.Fill = schemas.Type{Kind: schemas.Timestamp}, nil
 		}
 		if slices.Contains(s.Hashed, column.ID) {
-			column = hashedColumn(column, s.engine.settings.HashKey)
+			column = s.hashedOnWire(column)
 		}
 		column.ID, column.Name = s.wireID(column.ID), s.Source.wireName(column.Name)
 		table.Columns = append(table.Columns, column)
