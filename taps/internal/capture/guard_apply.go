@@ -140,7 +140,9 @@ func (e *engine) savedSettings(s *Stream) StreamSettings {
 	t := e.selection.guardedTable(e.checkpoint.Guarded[i])
 	t.table, t.settings = s.Source, own
 	guards := slices.DeleteFunc(t.active(), func(g guard) bool {
-		return !e.selection.stillHas(g.rule) || t.obstacle(g) != "" || g.Predated && !t.canOmit(g)
+		// A rule that is gone may only have been reworded, which the next catalog will show.
+		awaitsCatalog := g.inherited() && g.coversColumns() && (!g.hashes() || e.settings.HashKey != "")
+		return !e.selection.stillHas(g.rule) && !awaitsCatalog || t.obstacle(g) != "" || g.Predated && !t.canOmit(g)
 	})
 	return own.withGuards(guards, t.Documents, e.settings)
 }
@@ -187,7 +189,7 @@ func (r *resolver) applyGuards(own StreamSettings, settings Settings) error {
 	decided := slices.Concat(r.Omitted, r.Hashed)
 	for _, g := range own.guards {
 		r.FilterInherited = r.FilterInherited || g.Setting == byWhere && g.inherited()
-		ids := slices.DeleteFunc(slices.Clone(g.Columns), func(id string) bool { return r.table.ColumnByID(id) < 0 || slices.Contains(decided, id) })
+		ids := slices.DeleteFunc(r.covered(g, own), func(id string) bool { return slices.Contains(decided, id) })
 		if i := r.table.ColumnIndex(g.Column); r.table.Documents && i >= 0 && g.namesColumn() && g.inherited() {
 			r.Inherited = append(r.Inherited, r.table.Columns[i].ID)
 		}
@@ -200,8 +202,10 @@ func (r *resolver) applyGuards(own StreamSettings, settings Settings) error {
 		default:
 			r.omit(ids...)
 		}
-		if g.inherited() {
-			r.Inherited = append(r.Inherited, ids...)
+		for _, id := range ids {
+			if g.inherited() && (slices.Contains(r.Omitted, id) || slices.Contains(r.Hashed, id)) && !slices.Contains(r.Inherited, id) {
+				r.Inherited = append(r.Inherited, id)
+			}
 		}
 	}
 	r.Hashed = slices.DeleteFunc(r.Hashed, func(id string) bool { return slices.Contains(r.Inherited, id) && slices.Contains(r.Omitted, id) })
@@ -214,6 +218,22 @@ func (r *resolver) applyGuards(own StreamSettings, settings Settings) error {
 	}
 	r.HashKey = fingerprint(settings.HashKey)
 	return nil
+}
+
+// covered returns the ids of a guard's columns. Between two catalogs, the log may have given its name to a new one.
+func (r *resolver) covered(g guard, own StreamSettings) (ids []string) {
+	byName := g.Column != "" && !g.Suspected && !r.table.View && !r.table.Documents &&
+		!slices.Contains(slices.Concat(own.ExcludeColumns, own.HashColumns), g.Column)
+	for _, c := range r.table.Columns {
+		named := c.Name == g.Column || slices.Contains(r.before.Guards[g.Column], c.ID) && slices.Contains(r.before.Inherited, c.ID)
+		if slices.Contains(g.Columns, c.ID) || byName && named && !slices.Contains(own.UnguardedColumns, c.Name) {
+			ids = append(ids, c.ID)
+		}
+	}
+	if byName && g.inherited() && ids != nil {
+		r.Guards[g.Column] = slices.Clone(ids)
+	}
+	return ids
 }
 
 // withoutInherited returns the table without the columns that inherited guards cover.

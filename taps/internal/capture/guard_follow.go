@@ -76,6 +76,9 @@ func (s selection) guardedTable(r guardRecord) guardedTable {
 		t.add(guard{rule: t.lateRule(), Columns: r.Late})
 	}
 	for _, g := range r.Guards {
+		if g.From != "" && !g.Suspected && !r.Documents {
+			g.Columns = slices.Concat(g.Columns, r.Named[g.Column])
+		}
 		t.add(g)
 	}
 	return t

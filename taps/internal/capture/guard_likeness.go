@@ -59,7 +59,7 @@ func (f *follower) passByLikeness(t, source *guardedTable, g guard, like likenes
 	}
 	// Where a view's query is hidden, a column's name is all that there is to go by.
 	hidden := t.table.View && g.namesColumn() && !g.inherited() && !t.Documents
-	if !like.isCopy() && !hidden {
+	if (!like.isCopy() || like.isLoose() && !g.namesColumn()) && !hidden {
 		return nil
 	}
 	passed := g.passedOn(source.tableName)
@@ -148,6 +148,12 @@ func (l likeness) isCopy() bool {
 		// A table and one of its columns may both have been renamed.
 		return l.vanished && columns == sourceColumns && l.shared == columns-1 && l.shared > 0
 	}
+}
+
+// isLoose is true for a table that has more columns than the source, and nothing else to tie it to it. Many tables have
+// the columns of a small one, so that is enough only for a column which the user has named as private.
+func (l likeness) isLoose() bool {
+	return len(l.table.Columns) > l.shared && !l.named && !l.vanished && !mentions(strings.ReplaceAll(l.table.Name, "_", " "), strings.ReplaceAll(l.source.Name, "_", " "))
 }
 
 // copyAffix matches what people put before or after a table's name when they copy it.

@@ -23,10 +23,11 @@ func (e *engine) applyNewGuards() error {
 	return nil
 }
 
+// guardsMoreThan counts any change of the filter, since the log cannot be held against one that the settings have lost.
 func (l layout) guardsMoreThan(old layout) bool {
 	gains := func(now, before []string) bool {
 		return slices.ContainsFunc(now, func(id string) bool { return !slices.Contains(before, id) })
 	}
 	return gains(l.Omitted, old.Omitted) || gains(l.Hashed, old.Hashed) || gains(l.Removed, old.Removed) ||
-		l.Filter != "" && l.Filter != old.Filter || l.Allowed != nil && old.Allowed == nil
+		l.Filter != old.Filter || l.Allowed != nil && old.Allowed == nil
 }

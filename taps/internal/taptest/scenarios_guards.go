@@ -80,6 +80,28 @@ var guardScenarios = []Scenario{
 		},
 	},
 	{
+		Name: "a where does not reach a wider table that happens to have a small one's columns",
+		Ways: []Way{Full}, Only: []string{"sqlite"},
+		Steps: []Step{{
+			SQL: twoColumns + `CREATE TABLE orders (id int PRIMARY KEY, a text, b text, total int); INSERT INTO orders VALUES (7, 'x', 'y', 1)`,
+			Tap: forT(replica.Settings{"where": "id < 2"}), Want: Want{Equal: []string{"orders"}},
+		}},
+	},
+	{
+		Name: "an inherited guard covers a column that takes its name in the log",
+		Ways: []Way{Log, Following}, NeedsIDs: true,
+		Steps: []Step{
+			{
+				SQL: people + `CREATE TABLE attic (id int PRIMARY KEY, name varchar(20), card varchar(40)); INSERT INTO attic VALUES (1, 'ann', 's3cr3t')`,
+				Tap: withoutCard, Want: keptBack(lacking{"attic": {"card"}}),
+			},
+			{
+				SQL:  `ALTER TABLE attic RENAME COLUMN card TO pan; ALTER TABLE attic ADD COLUMN card varchar(40); UPDATE attic SET name = 'amy', card = 's3cr3t'`,
+				Want: keptBack(lacking{"attic": {"card", "pan"}}),
+			},
+		},
+	},
+	{
 		Name: "a guard reaches views under any name",
 		Ways: []Way{Full}, Only: withViews,
 		Steps: []Step{
