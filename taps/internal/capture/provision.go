@@ -34,6 +34,12 @@ func (e *engine) checkBeforeProvisioning(ctx context.Context) error {
 	if err := trial.previewTables(ctx); err != nil {
 		return err
 	}
+	// A stream keeps the state's description of an unchanged table, which does not say whether the log covers it now.
+	catalog, err := e.source.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	trial.plan(catalog)
 	if checker, ok := trial.source.(Checker); ok {
 		found, err := checker.CheckTables(ctx, trial.planned())
 		if err == nil {
