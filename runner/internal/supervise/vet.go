@@ -14,14 +14,18 @@ import (
 // listedRefusals is how many refused tables an error spells out.
 const listedRefusals = 5
 
-// vetFirstRun refuses a pipeline's first run if any of its tables is someone else's. It comes before the target makes its
-// control tables and the tap its slot, so a refused run leaves both databases as they were. Later runs park such a table.
+// vetFirstRun refuses a pipeline's first run if the tap refuses its settings, or any table is someone else's. It comes before the target
+// makes its control tables and the tap its slot, so a refused run leaves both databases as they were. Later runs park such a table.
 func (s *Session) vetFirstRun(ctx context.Context, tap, target *connector.Program) error {
 	if !tap.Ours || !target.Ours {
 		return nil
 	}
 	var last supervision.LastCommit
-	if err := inquire(ctx, target, nil, []string{"status"}, &last, &supervision.Findings{}); err != nil || !last.Occupied {
+	if err := inquire(ctx, target, nil, []string{"status"}, &last, &supervision.Findings{}); err != nil || last.State != nil {
+		return err
+	}
+	if !last.Occupied {
+		_, err := s.announcedShapes(ctx, tap, nil)
 		return err
 	}
 	refused, err := s.refusedTables(ctx, tap, target, nil)
@@ -38,10 +42,15 @@ func (s *Session) vetFirstRun(ctx context.Context, tap, target *connector.Progra
 	return protocol.Errorf(protocol.ExitDecision, "%s", strings.Join(problems, "\n")).WithRemedy("Nothing was changed. %s", refused[0].Remedy)
 }
 
+// announcedShapes returns the SCHEMA messages that a run from saved would send.
+func (s *Session) announcedShapes(ctx context.Context, tap *connector.Program, saved []byte) ([]byte, error) {
+	args := slices.Concat([]string{"--dry-run", "--exactly-once", "--state", "/dev/stdin"}, s.Pipeline.Catalog)
+	return tap.Quiet().Call(ctx, saved, args...)
+}
+
 // refusedTables asks the target which of the tables that a run from saved would announce are someone else's.
 func (s *Session) refusedTables(ctx context.Context, tap, target *connector.Program, saved []byte) (supervision.Findings, error) {
-	args := slices.Concat([]string{"--dry-run", "--exactly-once", "--state", "/dev/stdin"}, s.Pipeline.Catalog)
-	shapes, err := tap.Quiet().Call(ctx, saved, args...)
+	shapes, err := s.announcedShapes(ctx, tap, saved)
 	if err != nil {
 		return nil, err
 	}
