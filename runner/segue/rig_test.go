@@ -35,8 +35,10 @@ func foreign(body string) string {
 }
 
 // ours makes a script pass for one of Segue's programs. `fail CODE MESSAGE` ends it as they end.
+// Its status has a state, so that no run is vetted as a first one.
 func ours(body string) string {
 	return "#!/bin/sh\n" + `[ "$1" = --about ] && exec echo '{"segue_protocol": 1}'
+case " $* " in *" status "*) exec echo '{"state": {}}';; esac
 fail() { echo '{"level":"ERROR","msg":"'"$2"'","failure":{"code":'$1',"remedy":"Mend it."}}' >&2; exit $1; }` +
 		readFlags + body + "\n"
 }
