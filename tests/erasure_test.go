@@ -162,3 +162,20 @@ func TestAWhereIsSweptAcrossAKill(t *testing.T) {
 		p.Equal(t)
 	})
 }
+
+func TestInheritedGuardsEraseNothing(t *testing.T) {
+	erasing(t, func(t *testing.T, p *replica.Pipeline) {
+		p.Source.Exec(t, `ALTER TABLE people RENAME TO archive`)
+		p.Run(t)
+		p.Source.Exec(t, `CREATE TABLE people (LIKE archive INCLUDING ALL); INSERT INTO people SELECT * FROM archive`)
+		p.Run(t)
+		guardPeople(p, replica.Settings{"exclude_columns": []string{"card"}, "where": "country = 'DE'"})
+		p.Run(t).MustExit(t, 0, `public-archive: "card" is excluded`)
+		expectRows(t, p.Destination, "SELECT count(*), count(card) FROM "+p.Table(t, "people"), "1|0")
+		expectRows(t, p.Destination, "SELECT count(*), count(card) FROM "+p.Table(t, "archive"), "4|4")
+
+		p.Tap["streams"].(replica.Settings)["archive"] = replica.Settings{"exclude_columns": []string{"card"}}
+		p.Run(t)
+		expectRows(t, p.Destination, "SELECT count(*), count(card) FROM "+p.Table(t, "archive"), "4|0")
+	})
+}

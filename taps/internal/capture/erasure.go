@@ -90,6 +90,23 @@ func (s *Stream) followGuards(now *Table, l layout) {
 	s.followFilter(s.Filter, s.FilterInherited, l)
 }
 
+// markFirstNamesGuards counts as inherited the guards that a renamed table has only through its first name,
+// if another table has taken that name. The user wrote them about that other table.
+func (s *Stream) markFirstNamesGuards(now *Table, l layout) layout {
+	if s.FirstName == nil || !slices.ContainsFunc(s.engine.streams, func(other *Stream) bool { return other != s && nameOf(other.Source) == *s.FirstName }) {
+		return l
+	}
+	own, _ := s.engine.selection.choose(nameOf(now))
+	named := slices.Concat(own.ExcludeColumns, own.HashColumns)
+	for _, column := range now.Columns {
+		if guards := l.ownGuards(column.ID); len(guards) > 0 && !slices.ContainsFunc(guards, func(g guardName) bool { return slices.Contains(named, g.Name) }) {
+			l.Inherited = append(l.Inherited, column.ID)
+		}
+	}
+	l.FilterInherited = l.FilterInherited || l.Filter != "" && own.Where == ""
+	return l
+}
+
 // followFilter starts a sweep if the user has given the table a where that it did not have.
 func (e *erasure) followFilter(was string, wasInherited bool, l layout) {
 	switch {

@@ -12,6 +12,7 @@ import (
 // adopt gives the stream a new description and layout. It announces a changed
 // shape, and asks for a copy where the destination cannot follow without one.
 func (s *Stream) adopt(now *Table, l layout) error {
+	l = s.markFirstNamesGuards(now, l)
 	if sameDescription(s.Source, now) && sameLayout(s.layout, l) {
 		return nil
 	}
