@@ -60,6 +60,20 @@ func TestNearTwinContinuesTheSync(t *testing.T) {
 	}
 }
 
+func TestNearTwinOfASyncWithNoSlot(t *testing.T) {
+	servers.OnlyInMatrix(t)
+	t.Parallel()
+	p := loggedPipeline(t, servers.MariaDB(t), servers.SQLite(t))
+	segueElsewhere(t, 0, "sync", p.Source.URL, p.Destination.URL, "--method", "log")
+	wantOnlyChanges(t, p, func() replica.Result {
+		return segueElsewhere(t, 0, "sync", strings.Replace(p.Source.URL, "127.0.0.1", "localhost", 1), p.Destination.URL)
+	})
+	// Another database of the same server is no twin, though it has the same tables.
+	other := loggedPipeline(t, servers.MariaDB(t), p.Destination)
+	segueElsewhere(t, 4, "sync", other.Source.URL, p.Destination.URL)
+	p.Equal(t)
+}
+
 func TestNearTwinOfASyncWhoseDestinationWasEmptied(t *testing.T) {
 	t.Parallel()
 	p := loggedPipeline(t, servers.Postgres(t), servers.Postgres(t))

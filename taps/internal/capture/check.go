@@ -52,7 +52,6 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 		return checked, err
 	}
 	e.source = source
-	checked.Server = source.Server()
 	found := &checked.Findings
 	gather := func(more supervision.Findings, err error) {
 		*found = append(*found, more...)
@@ -68,6 +67,7 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 	if err != nil {
 		return checked, err
 	}
+	checked.Server = source.Server()
 	gather(e.sourceFindings(verdict), nil)
 	checker, checks := source.(Checker)
 	if _, hasLog := source.(LogSource); e.selection.wantsLog() && !hasLog {
