@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -136,6 +137,9 @@ func TestSecuredServer(t *testing.T) {
 	r.Tap = with("on_source_changed", "recopy")
 	r.Run(t)
 	same(t, "keys", r.column(t, "t", "_id"), "here")
+	state, err := os.ReadFile(r.StatePath)
+	noError(t, err)
+	same(t, "a user with only read sees the replica set's id", regexp.MustCompile(`"server":"[^"]*@[0-9a-f]{24}"`).Match(state), true)
 }
 
 // ownLike gives a file the owner of another, since a server may run under its own account.

@@ -14,7 +14,7 @@ import (
 )
 
 // GaugeLog returns nil if there is neither a position nor a slot.
-func (s *source) GaugeLog(ctx context.Context, saved string, moved bool) (*supervision.LogStatus, error) {
+func (s *source) GaugeLog(ctx context.Context, saved string, _ bool) (*supervision.LogStatus, error) {
 	found, err := s.findSlot(ctx)
 	if saved == "" && (protocol.CodeOf(err) == protocol.ExitUsage || err == nil && !found.exists) {
 		return nil, nil // a slot of that name may be another pipeline's
@@ -24,7 +24,7 @@ func (s *source) GaugeLog(ctx context.Context, saved string, moved bool) (*super
 	}
 	status := &supervision.LogStatus{}
 	if saved != "" {
-		if status.Lost, err = s.whyLost(ctx, saved, moved, found); err != nil {
+		if status.Lost, err = s.whyLost(ctx, saved, found); err != nil {
 			return nil, err
 		}
 	}
@@ -55,10 +55,7 @@ func (s *source) GaugeLog(ctx context.Context, saved string, moved bool) (*super
 	return status, nil
 }
 
-func (s *source) whyLost(ctx context.Context, saved string, moved bool, found slot) (string, error) {
-	if moved {
-		return capture.ErrOtherDatabase.Reason, nil
-	}
+func (s *source) whyLost(ctx context.Context, saved string, found slot) (string, error) {
 	at, err := parsePosition(saved)
 	if err != nil {
 		return "", err

@@ -41,10 +41,7 @@ type transaction struct {
 	repeated bool
 }
 
-func (s *source) OpenLog(ctx context.Context, saved string, moved bool) (_ capture.Log, err error) {
-	if moved && saved != "" {
-		return nil, capture.ErrOtherDatabase
-	}
+func (s *source) OpenLog(ctx context.Context, saved string, _ bool) (_ capture.Log, err error) {
 	if err := s.checkRouteToLog(ctx); err != nil {
 		return nil, err
 	}
