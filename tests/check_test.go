@@ -105,6 +105,7 @@ func TestCheckOfServerSettings(t *testing.T) {
 		server := servers.NewMariaDB(t, "--binlog-format=MIXED", "--binlog-expire-logs-seconds=86400")
 		p := replica.New(t, server.Database(t), servers.SQLite(t))
 		p.Tap["replication_method"] = "LOG_BASED"
+		p.Source.Exec(t, `CREATE TABLE t (id int PRIMARY KEY)`)
 		inspect(t, p, "check", 2, "SET GLOBAL binlog_format = ROW", "kept for 24 hours")
 		server.AdminExec(t, "SET GLOBAL binlog_format = ROW, binlog_expire_logs_seconds = 604800")
 		if text := inspect(t, p, "check", 0); strings.Contains(text, "kept for") {

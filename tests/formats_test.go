@@ -103,7 +103,7 @@ const loggedTable = "CREATE TABLE orders (id int PRIMARY KEY, total decimal(12,2
 func TestStoredStatesOpen(t *testing.T) {
 	eachFixture(t, "state-*.json", func(t *testing.T, kind, state string) {
 		p := replica.New(t, logSources[kind](t), servers.SQLite(t))
-		p.Bare, p.Tap["replication_method"], p.Tap["on_log_lost"] = true, "LOG_BASED", "fail"
+		p.Bare, p.Tap["replication_method"] = true, "LOG_BASED"
 		p.Source.Exec(t, loggedTable)
 		if err := os.WriteFile(p.StatePath, []byte(state), 0o600); err != nil {
 			t.Fatal(err)
@@ -111,8 +111,8 @@ func TestStoredStatesOpen(t *testing.T) {
 		if status := replica.Start(t, p.TapCommand(t, "status", "--state", p.StatePath)).Wait(t).MustExit(t, 0); !strings.Contains(status.Stdout, "-orders") {
 			t.Errorf("status lacks the state's table:\n%s", status.Stdout)
 		}
-		p.Start(t).Wait(t).MustExit(t, 5, "the log position is lost")
-		p.Tap["on_log_lost"] = "recopy"
+		p.Start(t).Wait(t).MustExit(t, 5, "the source is another database")
+		p.Tap["on_source_changed"] = "recopy"
 		p.Run(t)
 		p.Equal(t)
 	})

@@ -103,7 +103,7 @@ func TestAChunkOfAnotherTableIsNoticed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := replica.New(t, servers.MySQL(t), servers.SQLite(t))
-			p.Tap["replication_method"], p.Tap["tables"], p.Tap["workers"] = "LOG_BASED", []string{"t", "away"}, 1
+			p.Tap["replication_method"], p.Tap["tables"], p.Tap["workers"] = "LOG_BASED", []string{"t*", "away*"}, 1
 			p.Source.Exec(t, `CREATE TABLE t (id int PRIMARY KEY, a longtext); INSERT INTO t SELECT i, repeat('own ', 50)`+taptest.Series(2100)+`;
 				CREATE TABLE impostor LIKE t; INSERT INTO impostor SELECT 5000 + i, repeat('not of t', 1000)`+taptest.Series(100))
 			run := startHeld(t, p)

@@ -40,7 +40,7 @@ func (e *engine) checkSelection(catalog []*Table) error {
 	switch list := withNearestTables(unmatched, catalog); {
 	case list != "":
 		e.logger.Warn("no table matches " + list)
-	case len(e.streams) == 0:
+	case len(e.streams) == 0 && e.settings.Follow:
 		e.logger.Warn("no table is selected")
 	}
 	return nil
