@@ -10,7 +10,7 @@ import (
 	"segue/tests/replica"
 )
 
-// KeepsBack puts a secret in guarded columns, plays random DDL, refreshes, plans and kills, and requires after
+// KeepsBack puts a secret in guarded columns, plays random DDL, refreshes, lost logs, plans and kills, and requires after
 // each run that the secret is nowhere in the destination, the state files or the logs. Seeds are as for Converges.
 func (s Source) KeepsBack(t *testing.T) {
 	destinations, kinds := replica.Destinations(), s.destinationKinds()
@@ -130,6 +130,9 @@ func (s Source) spreadSecret(t *testing.T, p *replica.Pipeline, random *rand.Ran
 			// A table whose name and columns both change between two runs is beyond any guard.
 			command("run")
 			act(model.reuseName())
+			if random.IntN(2) == 0 {
+				command("teardown") // It loses the log, where the source keeps one for the pipeline.
+			}
 			command("run", fullRefresh[:random.IntN(2)]...)
 		case 1:
 			command("run", fullRefresh...)
