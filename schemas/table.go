@@ -37,9 +37,11 @@ type Identity struct {
 	Schema      string       `json:"schema"`
 	Table       string       `json:"table"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
-	// Namesake is the source's default schema, if that has another selected table called Table.
+	// DefaultSchema is the one that the source means when a user names none, if it has several.
+	DefaultSchema string `json:"default_schema,omitempty"`
+	// Shadowed is set if DefaultSchema has another selected table called Table.
 	// Where both go to one schema of the destination, that one gets the name.
-	Namesake string `json:"namesake,omitempty"`
+	Shadowed bool `json:"shadowed,omitempty"`
 	// Withheld names the source's columns that exclude_columns keeps back.
 	Withheld []string `json:"withheld,omitempty"`
 	// Guards are all that the settings keep back, for a target that erases what it stored earlier.

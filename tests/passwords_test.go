@@ -60,7 +60,8 @@ func TestPasswordsWithSymbols(t *testing.T) {
 			run(0, "[]", []string{variable(target, "url") + with(""), variable(target, "password") + awkwardPassword}, target, "changes", "--config", "ENV")
 			run(2, "password", nil, tap, "--discover", "--config", write("c.json", replica.Settings{"url": with(":x" + awkwardPassword)}))
 
-			run(0, "", []string{"SECRET=" + awkwardPassword}, "segue", "check", write("d.yaml", replica.Settings{
+			// Only with both sides connected can check find that they are one database.
+			run(2, "the source table itself", []string{"SECRET=" + awkwardPassword}, "segue", "check", write("d.yaml", replica.Settings{
 				"tap":    replica.Settings{"command": tap, "config": replica.Settings{"url": with(""), "password": "${SECRET}"}},
 				"target": replica.Settings{"command": target, "config": replica.Settings{"url": with(":${SECRET}")}},
 			}))

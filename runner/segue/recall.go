@@ -54,7 +54,7 @@ func recall(ctx context.Context, in *command.Invocation, given pipeline.Sync) (*
 	for _, table := range source.Tables {
 		r.selected = append(r.selected, table.Schema+"-"+table.Table)
 	}
-	r.siblings = slices.DeleteFunc(all.Pipelines, func(p supervision.StoredPipeline) bool { return p.Server != source.Server })
+	r.siblings = slices.DeleteFunc(all.Pipelines, func(p supervision.StoredPipeline) bool { return !supervision.IsSameServer(p.Server, source.Server) })
 	// Of several twins, the one that reads the log may have a slot.
 	for _, twin := range r.siblings {
 		if r.isTwin(twin) && (r.stored == nil || twin.Method == "log") {

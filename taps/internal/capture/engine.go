@@ -68,7 +68,7 @@ type engine struct {
 
 	checkpoint *checkpoint
 	streams    []*Stream
-	namesakes  namesakes
+	defaults   defaultTables
 	sink       Sink
 	// resumed is set when the epoch is older than the catalog being settled.
 	resumed bool

@@ -81,6 +81,7 @@ func (e *engine) open(ctx context.Context) (err error) {
 		return err
 	}
 	e.source = source
+	e.defaults = e.findDefaultTables()
 	moved, err := e.vetSource(ctx)
 	if err != nil {
 		return err

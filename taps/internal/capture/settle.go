@@ -203,7 +203,7 @@ func (e *engine) freeTableID(table *Table) string {
 func shortHash(text string) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text))) }
 
 func (e *engine) indexStreams() {
-	e.sink.byID, e.namesakes = map[string]*Stream{}, e.findNamesakes()
+	e.sink.byID, e.defaults = map[string]*Stream{}, e.findDefaultTables()
 	for _, s := range e.streams {
 		if s.Method == LogBased {
 			e.sink.byID[s.Source.ID] = s

@@ -148,7 +148,7 @@ func (s *Stream) wireTable() *schemas.Table {
 	table := &schemas.Table{Identity: &schemas.Identity{
 		Epoch: s.engine.checkpoint.Epoch, TableID: s.TableID, Shape: s.Shape, Named: s.Named, Tentative: s.tentative,
 		System: s.engine.system, Server: s.engine.checkpoint.Server, Lineage: s.engine.checkpoint.Lineage,
-		Schema: s.Source.Schema, Table: s.Source.Name, Namesake: s.engine.namesakes.of(s.Source),
+		Schema: s.Source.Schema, Table: s.Source.Name, DefaultSchema: s.engine.defaults.schema, Shadowed: s.engine.defaults.shadow(s.Source),
 		ForeignKeys: s.Source.ForeignKeys, VersionReason: s.VersionReason, Infers: s.Inferred,
 	}}
 	table.Identity.Filter, table.Identity.Guards = s.filterDigest(), s.wireGuards()

@@ -8,16 +8,16 @@ import (
 // Tables of several schemas may go to one. Where two have the same name, that of the source's default
 // schema keeps it, and the other is called <schema>_<table>.
 
-// defaultSchemas stand in for Identity.Namesake, which other makers' taps do not send.
+// defaultSchemas stand in for Identity.DefaultSchema, which other makers' taps do not send.
 var defaultSchemas = []string{"", "public", "dbo", "main"}
 
 // tableName chooses the physical name of a source table, and warns if another table has the one that it would expect.
 func (d *draft) tableName(source Name) Name {
 	plain := d.plainName(source)
-	rival := Name{d.shape.identity().Namesake, source.Table}
+	rival := Name{d.shape.identity().DefaultSchema, source.Table}
 	if holder := d.holder(plain); holder != nil {
 		rival = holder.Source
-	} else if rival.Schema == "" || !d.Naming.same(plain, d.plainName(rival)) {
+	} else if !d.shape.identity().Shadowed || !d.Naming.same(plain, d.plainName(rival)) {
 		return plain
 	}
 	name := d.nameApart(source, rival)

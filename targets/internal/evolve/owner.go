@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"segue/protocol"
+	"segue/protocol/supervision"
 	"segue/schemas"
 )
 
@@ -14,6 +15,8 @@ type Owner struct {
 	// Lineage and Server are as in schemas.Identity. Either one shows that a stream is of this source.
 	Lineage string `json:"lineage"`
 	Server  string `json:"server"`
+	// DefaultSchema tells apart the databases of a MySQL server, which are schemas to it.
+	DefaultSchema string `json:"default_schema,omitempty"`
 	// Guards sums up what the tap keeps back of the table. It is empty if that is nothing.
 	Guards string `json:"guards,omitempty"`
 }
@@ -24,7 +27,7 @@ func (s Shape) owner() *Owner {
 	if i == nil {
 		return nil
 	}
-	owner := &Owner{Lineage: cmp.Or(i.Lineage, i.Epoch), Server: i.Server}
+	owner := &Owner{Lineage: cmp.Or(i.Lineage, i.Epoch), Server: i.Server, DefaultSchema: i.DefaultSchema}
 	var hashed []string
 	for _, c := range s.Columns {
 		if c.Hashed {
@@ -40,7 +43,15 @@ func (s Shape) owner() *Owner {
 // hasSourceOf reports whether s is known to come from the database that fills t.
 func (s Shape) hasSourceOf(t *Table) bool {
 	own := s.owner()
-	return s.continues(t) || own != nil && t.Owner != nil && (own.Lineage == t.Owner.Lineage || own.Server == t.Owner.Server)
+	switch {
+	case s.continues(t):
+		return true
+	case own == nil || t.Owner == nil:
+		return false
+	default:
+		sameDatabase := t.Owner.DefaultSchema == "" || own.DefaultSchema == t.Owner.DefaultSchema || s.Identity.Schema == t.Source.Schema
+		return own.Lineage == t.Owner.Lineage || supervision.IsSameServer(t.Owner.Server, own.Server) && sameDatabase
+	}
 }
 
 // isStrangerTo reports whether s may not go on in t, a table of its own pipeline. Pipelines that were given
