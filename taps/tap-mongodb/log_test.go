@@ -54,6 +54,8 @@ func TestCollectionsComeAndGo(t *testing.T) {
 	r.sync(t)
 	kept := r.Table(t, "new")
 	r.do(t, touch("new"), `{"dropDatabase": 1}`)
+	r.Start(t).Wait(t).MustExit(t, 2, "no table is selected")
+	r.do(t, touch("later"))
 	r.Run(t)
 	same(t, "the last update of a dropped collection", r.Destination.Rows(t, "SELECT document->>'n' FROM "+kept)[0][0], "2")
 	r.do(t, touch("b"))

@@ -79,7 +79,9 @@ func TestOnlyAQualifiedGlobReachesAnotherDatabase(t *testing.T) {
 			"": {"a", "b"}, "*": {"a", "b"}, "a " + other + ".b": {"a", other + "-b"}, "*.a": {"a", other + "-a"},
 		} {
 			p := tapOnly(t, db, "FULL_TABLE", "DO 0")
-			p.Tap["tables"] = strings.Fields(globs)
+			if globs != "" {
+				p.Tap["tables"] = strings.Fields(globs)
+			}
 			if records, _ := tapRun(t, p); !slices.Equal(slices.Sorted(maps.Keys(records)), want) {
 				t.Errorf("%q selects %v", globs, slices.Sorted(maps.Keys(records)))
 			}
