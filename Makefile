@@ -18,7 +18,7 @@ LINT         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/segue/golangci-lint-$(LIN
 # The race detector needs cgo; nothing else here does.
 RACE = $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v $$($(GO) env CC) >/dev/null && echo -race)
 
-.PHONY: build install wheel dist version executables test test-mssql test-oracle interop interop-celery matrix soak fuzz bench lint lint-python demo clean
+.PHONY: build install wheel dist version executables test test-mssql test-oracle interop interop-celery test-all soak fuzz bench lint lint-python demo clean
 
 build:
 	$(BUILD) -o bin/ $(EXECUTABLES)
@@ -79,8 +79,8 @@ interop-celery: build
 	@tests/interop/install.sh airflow
 	SEGUE_TEST_BIN='$(CURDIR)/bin' $(GO) test -tags interop,celery -count=1 -timeout 30m -v -run Celery ./tests/interop
 
-# `make test` runs each scenario from one source into one destination. This runs every pair.
-matrix: build
+# `make test` runs each scenario from one source into one destination. This runs every pair, and the costly tests.
+test-all: build
 	@tests/servers/install.sh
 	SEGUE_TEST_BIN='$(CURDIR)/bin' SEGUE_TEST_MATRIX=full $(GO) test -count=1 -parallel 4 -timeout 2h $(TESTFLAGS) $(PACKAGES)
 

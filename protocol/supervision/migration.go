@@ -96,10 +96,10 @@ type Incoming struct {
 // TableStatus is one table of a destination, as a target's tables subcommand prints it.
 type TableStatus struct {
 	Stream string `json:"stream"`
-	// Table is its name in the destination, if it has one yet.
-	Table string `json:"table,omitempty"`
 	// Status is live, rebuilding, migrating, stale, parked or dropped.
 	Status string `json:"status"`
+	// Table is its name in the destination, if it has one yet.
+	Table string `json:"table,omitempty"`
 	// Rows counts the live rows, and may be an estimate.
 	Rows int64 `json:"rows"`
 	// Before is what queries relied on before any open window, and After what phase 2

@@ -6,16 +6,16 @@ import (
 	"testing"
 )
 
-// FullMatrix reports whether each case runs on every server, as under `make matrix`.
+// FullMatrix reports whether each case runs on every server, as under `make test-all`.
 func FullMatrix() bool { return os.Getenv("SEGUE_TEST_MATRIX") == "full" }
 
 // Slot spreads cases over servers. It hangs on the name alone, so a new case moves no old one.
 func Slot(name string) int { return int(crc32.ChecksumIEEE([]byte(name)) >> 8) }
 
-// OnlyInMatrix leaves a costly test to `make matrix`.
+// OnlyInMatrix leaves a costly test to `make test-all`.
 func OnlyInMatrix(t testing.TB) {
 	t.Helper()
 	if !FullMatrix() {
-		t.Skip("make matrix runs this")
+		t.Skip("make test-all runs this")
 	}
 }

@@ -99,7 +99,7 @@ var ownershipScenarios = []Scenario{
 	{Name: "the default schema's table gets the bare name, even if it comes later", Steps: []Step{
 		{Input: Closed(withIdentity(Shape{Schema: "archive", ID: "200", Columns: idA}.Line(), `"default_schema":"public","shadowed":true`)), Stderr: "the name", Want: Want{"tables": "archive_t"}},
 		{Input: Closed(Ours(1, idA)), Want: Want{"tables": "archive_t t"}},
-		{Args: []string{"tables"}, Stdout: `archive_t","status"`},
+		{Args: []string{"tables"}, Stdout: `archive_t","rows"`},
 	}},
 	{Name: "another tap's streams of one name are told apart by their schemas", Steps: []Step{
 		{
