@@ -1,6 +1,7 @@
 package transport_test
 
 import (
+	"errors"
 	"net/url"
 	"strings"
 	"testing"
@@ -57,14 +58,19 @@ func TestTLSIsReadInEveryDriversSpellingOrRefused(t *testing.T) {
 			t.Fatal(err)
 		}
 		asked, err := transport.ReadTLSRequest(address)
-		if refusal := transport.Explain(err); err == nil && asked.Mode != want ||
-			err != nil && (!strings.Contains(want, " ") || protocol.CodeOf(err) != protocol.ExitUsage || !strings.Contains(describe(refusal), want)) {
+		if err == nil && asked.Mode != want ||
+			err != nil && (!strings.Contains(want, " ") || protocol.CodeOf(err) != protocol.ExitUsage || !strings.Contains(describe(err), want)) {
 			t.Errorf("%s: got %q, %v; want %s", tail, asked.Mode, err, want)
 		}
 	}
 }
 
-func describe(err error) string { return err.Error() + " " + err.(*protocol.Error).Remedy }
+func describe(err error) string {
+	if explained, ok := errors.AsType[*protocol.Error](err); ok {
+		return err.Error() + " " + explained.Remedy
+	}
+	return err.Error()
+}
 
 func TestASettingThatAsksForTLSIsNotOverruledInSilence(t *testing.T) {
 	on, off := new(true), new(false)

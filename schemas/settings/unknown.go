@@ -16,7 +16,7 @@ var (
 	securingWords = regexp.MustCompile(`\b(ssl|tls|ssh|tunnel|bastion|encrypt|cert|cacert|verify)|(ssl|tls)\b|^ca\b`)
 	withholdWords = regexp.MustCompile(`\b(exclu|where\b|hash|mask|redact|anonym|(black|white|deny|allow|block) ?list)|` +
 		`\b(ignore|skip|omit|hide|drop|remove|include|only|select|filter)(e?d)? ?(table|column|field|schema|collection|stream|db|database|row)|` +
-		`\b(table|column|field|schema|collection|stream|row)s? (filter|include|ignore)|^(select|filter|include|ignore)s?$`)
+		`\b(table|column|field|schema|collection|stream|db|database|row)s? (filter|include|ignore)|^(select|filter|include|ignore)s?$`)
 	// tableWords are enough under a table's name, where little else than a guard would be said with them.
 	tableWords = regexp.MustCompile(`\b(col|field|row|filter|condition|predicate|query|sql|where|select|include|only|omit|hide|skip|ignore|drop|remove|enable|disable|pii|priva|sensitive)`)
 )

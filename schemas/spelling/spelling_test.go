@@ -14,8 +14,8 @@ func TestNearest(t *testing.T) {
 		"PEOPLE":          "people",
 		" people":         "people",
 		"people\u200b":    "people",
-		"peopel":          "people",
-		"nmae":            "name",
+		"peolpe":          "people",
+		"naem":            "name",
 		"ts":              "t",
 		"cities":          "city",
 		"order":           "orders",
@@ -38,7 +38,7 @@ func TestNearest(t *testing.T) {
 }
 
 func FuzzNearest(f *testing.F) {
-	f.Add("peopel", "people", "pe\xffple")
+	f.Add("peolpe", "people", "pe\xffple")
 	f.Fuzz(func(t *testing.T, word, first, second string) {
 		candidates := []string{first, second}
 		got, found := spelling.Nearest(word, candidates)

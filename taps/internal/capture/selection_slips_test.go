@@ -6,7 +6,7 @@ func TestTheTableThatAnExclusionMeans(t *testing.T) {
 	read := []tableName{{"public", "people"}, {"public", "a"}, {"public", "events_2026"}, {"public", "tmp_load"}, {"public", "catalog"}}
 	near := neighbourhood{all: append([]tableName{{"archive", "old"}, {"public", "logs"}}, read...), read: read}
 	for written, want := range map[string]string{
-		"People": "people", " people": "people", "peopel": "people", `"people"`: "people",
+		"People": "people", " people": "people", "peolpe": "people", `"people"`: "people",
 		"Public.People": "public.people", "public-people": "public.people", "shop.people": "public.people", "shop.public.people": "public.people",
 		"people, logs": "people", "Events-2026": "events_2026",
 		"TMP_*": "public.tmp_load", "tmp_%": "public.tmp_load", "^tmp_.*": "public.tmp_load", "[people]": "people",

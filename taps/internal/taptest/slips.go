@@ -10,7 +10,7 @@ import (
 
 // slipsInGuards mistypes the names that keep a table or a column back, before the first run and after it.
 func (s Source) slipsInGuards(t *testing.T, p *replica.Pipeline) {
-	s.exec(t, p, threeRows+`CREATE TABLE people (id int PRIMARY KEY, card text); INSERT INTO people VALUES (1, 'Zq7')`)
+	s.exec(t, p, threeRows+`CREATE TABLE people (id int PRIMARY KEY, card text); INSERT INTO people VALUES (1, 'marked-value')`)
 	exclude := func(globs ...string) replica.Settings { return replica.Settings{"exclude_tables": globs} }
 	guard := func(table, setting string, value any) replica.Settings {
 		return replica.Settings{"streams": replica.Settings{table: replica.Settings{setting: value}}}
@@ -18,7 +18,7 @@ func (s Source) slipsInGuards(t *testing.T, p *replica.Pipeline) {
 	refused := func(settings replica.Settings, phrase string) {
 		t.Helper()
 		p.Tap = settings
-		if result := replica.Start(t, p.TapCommand(t)).Wait(t).MustExit(t, 2, phrase); strings.Contains(result.Stdout, "Zq7") {
+		if result := replica.Start(t, p.TapCommand(t)).Wait(t).MustExit(t, 2, phrase); strings.Contains(result.Stdout, "marked-value") {
 			t.Errorf("under %v, the tap sent %s", settings, result.Stdout)
 		}
 	}
@@ -34,17 +34,17 @@ func (s Source) slipsInGuards(t *testing.T, p *replica.Pipeline) {
 	p.Equal(t, "t")
 	p.Tap = guard(" People", "exclude_columns", []string{"card"})
 	p.Start(t).Wait(t).MustExit(t, 2, `did you mean "people"`)
-	must(t, p.Search("Zq7"))
+	must(t, p.Search("marked-value"))
 }
 
 // exclusionBesideACatalog leaves a table out although the catalog selects it.
 func (s Source) exclusionBesideACatalog(t *testing.T, p *replica.Pipeline) {
-	s.exec(t, p, threeRows+`CREATE TABLE people (id int PRIMARY KEY, card text); INSERT INTO people VALUES (1, 'Zq7')`)
+	s.exec(t, p, threeRows+`CREATE TABLE people (id int PRIMARY KEY, card text); INSERT INTO people VALUES (1, 'marked-value')`)
 	var err error
 	p.Catalog, err = json.Marshal(discover(t, p))
 	must(t, err)
 	p.Tap["exclude_tables"] = []string{"people"}
 	p.Run(t)
 	p.Equal(t, "t")
-	must(t, p.Search("Zq7"))
+	must(t, p.Search("marked-value"))
 }
