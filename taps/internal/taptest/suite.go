@@ -72,9 +72,6 @@ func (s Source) Run(t *testing.T) {
 		"an undo of a type or a key":                    s.undoOfATypeOrKey,
 		"an undo under additive":                        s.undoUnderAdditive,
 		"a hashed key is in no plan":                    s.hashedKeyInParts,
-		"inherited guards hold in every command":        s.inheritedGuardsInCommands,
-		"tables from before guards were inherited":      s.tablesFromBeforeInheritance,
-		"a deselected column is followed":               s.deselectedColumnIsFollowed,
 		"a dry run changes nothing":                     s.dryRun,
 	} {
 		s.runInto(t, name, s.destinationsFor(name, 0, nil), test)
@@ -96,15 +93,18 @@ func (s Source) Run(t *testing.T) {
 	}
 	// These say nothing of the destination, so the cheapest will do.
 	for name, test := range map[string]func(*testing.T, *replica.Pipeline){
-		"discovery":                         s.discovery,
-		"state file forms":                  s.stateFileForms,
-		"a mangled state":                   s.mangledState,
-		"slips in guards":                   s.slipsInGuards,
-		"an exclusion beside a catalog":     s.exclusionBesideACatalog,
-		"exit codes":                        s.exitCodes,
-		"signals":                           s.signals,
-		"a full read is stopped midway":     s.stoppedFullRead(wideRowCount),
-		"a full read is stopped at its end": s.stoppedFullRead(firstChunk - 1),
+		"inherited guards hold in every command":   s.inheritedGuardsInCommands,
+		"tables from before guards were inherited": s.tablesFromBeforeInheritance,
+		"a deselected column is followed":          s.deselectedColumnIsFollowed,
+		"discovery":                                s.discovery,
+		"state file forms":                         s.stateFileForms,
+		"a mangled state":                          s.mangledState,
+		"slips in guards":                          s.slipsInGuards,
+		"an exclusion beside a catalog":            s.exclusionBesideACatalog,
+		"exit codes":                               s.exitCodes,
+		"signals":                                  s.signals,
+		"a full read is stopped midway":            s.stoppedFullRead(wideRowCount),
+		"a full read is stopped at its end":        s.stoppedFullRead(firstChunk - 1),
 	} {
 		s.runInto(t, name, []string{"sqlite"}, test)
 	}
