@@ -71,6 +71,7 @@ func (m *meltanoProject) forSource(t *testing.T, setup string) *meltanoProject {
 	own := &meltanoProject{Pipeline: p, dir: t.TempDir(), env: slices.Concat(m.env, []string{
 		"SHOP_URL=" + p.Source.URL, "WAREHOUSE_URL=" + p.Destination.URL, "PIPELINE=" + p.Name,
 	})}
+	p.Name = "tap-postgres" // The loader names the pipeline after the extractor.
 	own.write(t, "meltano.yml", m.read(t, "meltano.yml"))
 	own.configure(t, meltanoExample(t, "Configure", "yaml"))
 	for _, venv := range []string{".meltano/extractors/tap-postgres/venv", ".meltano/loaders/target-postgres/venv"} {

@@ -167,7 +167,7 @@ func meltanoRefreshes(t *testing.T, m *meltanoProject) {
 		public-orders: {replication-method: INCREMENTAL, replication-key: id}}}]}`)
 	m.example(t, "Run")
 	m.Source.Exec(t, `DELETE FROM orders; DELETE FROM customers WHERE id = 1`)
-	m.Destination.Exec(t, `UPDATE customers SET name = 'damaged'`)
+	m.Destination.Exec(t, `UPDATE tap_postgres.customers SET name = 'damaged'`)
 	m.example(t, "Full refresh")
 	m.Equal(t)
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -133,6 +134,13 @@ func (p *Pipeline) History() ([]Change, error) {
 	}
 	rows, err := query(p.Destination, "SELECT table_name, "+k.quote("change")+", column_name, from_value, to_value, risk, action FROM "+
 		history.quoted()+" WHERE pipeline = '"+p.Name+"' ORDER BY number")
+	if err != nil {
+		// A first run that is refused makes no control tables.
+		tables, listing := query(p.Destination, k.tables)
+		if listing == nil && !slices.ContainsFunc(tables, func(name []string) bool { return name[1] == history.name }) {
+			return nil, nil
+		}
+	}
 	changes := make([]Change, len(rows))
 	for i, row := range rows {
 		changes[i] = Change{row[0], row[1], row[2], row[3], row[4], row[5], row[6]}
