@@ -23,7 +23,9 @@ type Provenance struct {
 	Holders []Holder
 	// EarlierNames are those that the table itself has had.
 	EarlierNames []string
-	strands      []*strand
+	// AlwaysKeyed is set if the history shows that every retained holder was left with a primary key.
+	AlwaysKeyed bool
+	strands     []*strand
 }
 
 // Holder is one table that has had the rows.
@@ -84,6 +86,7 @@ func (p *Planner) Trace(t *Table, history []Change) *Provenance {
 			r.stopped[f.Name.String()] = f.Name
 		}
 	}
+	r.AlwaysKeyed = len(t.Key) > 0
 	for _, change := range slices.Backward(history) {
 		if !r.undo(change) {
 			break
@@ -92,6 +95,7 @@ func (p *Planner) Trace(t *Table, history []Change) *Provenance {
 	// The history says nothing of these, so they are taken to have the earliest names that it knows.
 	for _, name := range r.retained {
 		r.note(name, true)
+		r.AlwaysKeyed = false
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.stopped)) {
 		r.note(r.stopped[name], false)
@@ -161,7 +165,10 @@ func (r *rewinder) undo(c Change) bool {
 	case c.Table != r.name:
 	case c.Change == "create_table" || c.Change == "adopt_table":
 		// A table that was lost and made again still has the backups of its first life.
+		r.AlwaysKeyed = r.AlwaysKeyed && len(r.retained) == 0
 		return len(r.retained) > 0
+	case c.Change == "change_key":
+		r.AlwaysKeyed = r.AlwaysKeyed && c.From != spellKey(nil)
 	case c.Change == "swap_table" || c.Action == leftUnfinished:
 		r.noteRetained()
 	default:

@@ -29,36 +29,6 @@ type FieldRemover interface {
 	RemoveField(ctx context.Context, table evolve.Name, column, field string, keep func(value []byte) bool) error
 }
 
-// holder is a table that exists, and has had the rows of a stream.
-type holder struct {
-	evolve.Holder
-	*evolve.Existing
-}
-
-// holdersOf leaves out the names that have since gone to a table of the user's, or of another pipeline.
-func (l *loader) holdersOf(ctx context.Context, t *evolve.Table, provenance *evolve.Provenance) (holders []holder, err error) {
-	claims, err := l.planner.Adoption.Claims(false)
-	if err != nil {
-		return nil, err
-	}
-	for _, h := range provenance.Holders {
-		existing, err := l.Dialect.Describe(ctx, h.Name)
-		if err != nil {
-			return nil, err
-		}
-		if existing == nil || !existing.IsTable || !slices.ContainsFunc(existing.Columns, func(c evolve.ExistingColumn) bool { return c.Name == evolve.Version.Name }) {
-			continue
-		}
-		if len(existing.Key) == 0 && h.Name == t.Written() {
-			existing.Key = t.Key // It may not have been built yet.
-		}
-		if slices.Contains(t.Names(), h.Name) || !claims.Has(h.Name) {
-			holders = append(holders, holder{h, existing})
-		}
-	}
-	return holders, nil
-}
-
 // purge is one statement that erases a guard's plain values from one column.
 type purge struct {
 	table evolve.Name
@@ -90,7 +60,10 @@ func (l *loader) findPlain(ctx context.Context, table *evolve.Table, shape evolv
 			}
 			own = evolve.Shape{Table: new(schemas.Table)}
 		}
-		found := trove{table: t, provenance: l.planner.Trace(t, history)}
+		found := trove{table: t}
+		if found.provenance, err = l.trace(ctx, t, history); err != nil {
+			return nil, err
+		}
 		found.origin = found.provenance.Guarded(g, own)
 		holders, err := l.holdersOf(ctx, t, found.provenance)
 		if err != nil {

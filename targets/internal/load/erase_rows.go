@@ -88,7 +88,10 @@ func (l *loader) eraseRows(ctx context.Context, b *batch, start, stop int) error
 		return err
 	}
 	table := l.table(s.number)
-	provenance := l.planner.Trace(table, history)
+	provenance, err := l.trace(ctx, table, history)
+	if err != nil {
+		return err
+	}
 	holders, err := l.holdersOf(ctx, table, provenance)
 	if err != nil {
 		return err

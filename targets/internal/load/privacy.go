@@ -119,7 +119,10 @@ func (l *loader) auditColumn(ctx context.Context, table *evolve.Table, shape evo
 
 // auditRows speaks once. The target cannot tell a row that fails the where from one that the source has deleted, so it would never fall silent.
 func (l *loader) auditRows(ctx context.Context, table *evolve.Table, shape evolve.Shape, g evolve.Guard, history []supervision.Change) error {
-	provenance := l.planner.Trace(table, history)
+	provenance, err := l.trace(ctx, table, history)
+	if err != nil {
+		return err
+	}
 	holders, err := l.holdersOf(ctx, table, provenance)
 	if err != nil {
 		return err

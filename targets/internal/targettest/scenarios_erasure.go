@@ -61,7 +61,7 @@ func erasureScenarios() []Scenario {
 	for _, policy := range []string{"follow", "additive", "staged"} {
 		byPolicy = append(byPolicy, policyErasures(policy)...)
 	}
-	return slices.Concat(byPolicy, columnErasures, documentErasures, rowErasures)
+	return slices.Concat(byPolicy, columnErasures, backupErasures, documentErasures, rowErasures)
 }
 
 func policyErasures(policy string) []Scenario {
@@ -187,6 +187,42 @@ var columnErasures = []Scenario{
 				"SELECT count(*) FROM _segue_tables WHERE definition LIKE '%4999%'":                       "0",
 			},
 		},
+	}},
+}
+
+// rebuiltCards follows twoCards, and leaves their rows in t_backup.
+var rebuiltCards = Step{Input: Closed(Ours(2, "1 id text; 2 card text; 3 note text"), RowOf("t", 2, `"id":"1","card":"4111","note":"one"`), Activate(2))}
+
+var backupErasures = []Scenario{
+	{Name: "a guard that comes with a takeover erases the backup too", Steps: []Step{
+		twoCards, rebuiltCards,
+		{
+			Settings: Settings{"name": "new", "adopt_tables": AdoptAll["adopt_tables"]},
+			Input:    Closed(guarded(Ours(3, "1 id text; 3 note text"), excluded("2", "card"))),
+			Want:     Want{"SELECT count(card), count(note) FROM t_backup": "0|2"},
+		},
+	}},
+	{Name: "a backup that was taken over is erased under the names of its day", Steps: []Step{
+		twoCards, rebuiltCards,
+		{Input: Closed(Ours(3, "1 id text; 2 note text; 3 card text"))},
+		{Settings: named("new"), Input: Closed(Ours(3, "1 id text; 2 note text; 3 card text"))},
+		{
+			Settings: named("new"), Input: Closed(guarded(Ours(4, "1 id text; 3 card text"), excluded("2", "note"))),
+			Want: Want{"SELECT id, card, note FROM t_backup ORDER BY id": "1|NULL|one; 2|NULL|two"},
+		},
+	}},
+	{Name: "a user's copy in place of a backup is not erased", Steps: []Step{
+		twoCards, rebuiltCards,
+		{
+			SQL:    "DROP TABLE t_backup; CREATE TABLE t_backup AS SELECT * FROM t",
+			Input:  Closed(guarded(Ours(3, "1 id text; 3 note text"), excluded("2", "card"), filtered), swept(`{"id":"1"}`)),
+			Stderr: "nothing is erased from it", Want: Want{"SELECT id, card FROM t_backup": "1|4111", cards: "none"},
+		},
+	}},
+	{Name: "the backup of a table that had no key is erased", Steps: []Step{
+		{Input: Closed(Shape{Key: "none", Columns: cardColumns}.Line(), Row(`"id":1,"card":"4111","note":"one"`), Activate(1))},
+		rebuiltCards,
+		{Input: Closed(guarded(Ours(3, "1 id text; 3 note text"), excluded("2", "card"))), Want: Want{"SELECT card, note FROM t_backup": "NULL|one"}},
 	}},
 }
 
