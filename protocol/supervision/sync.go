@@ -21,6 +21,8 @@ type StoredPipeline struct {
 	Tables []string `json:"tables,omitempty"`
 	// Method is the one that the state shows, spelled as in SyncOptions. It is empty if there is no state.
 	Method string `json:"method,omitempty"`
+	// Guarded is set if rows or columns of any of those tables are kept back.
+	Guarded bool `json:"guarded,omitempty"`
 	// Sync is nil unless the destination remembers a run from two URLs.
 	Sync *SyncOptions `json:"sync,omitempty"`
 }

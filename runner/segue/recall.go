@@ -87,7 +87,16 @@ func recallForRun(ctx context.Context, in *command.Invocation) (*recalled, error
 	if err == nil {
 		err = r.placeAmongSiblings(ctx)
 	}
-	return r, err
+	return r, cmp.Or(err, refuseGuarded(r.stored))
+}
+
+// refuseGuarded keeps two URLs from running a pipeline that has guards. They can state none, so the tap would send everything.
+func refuseGuarded(stored *supervision.StoredPipeline) error {
+	if stored == nil || !stored.Guarded {
+		return nil
+	}
+	return protocol.Errorf(protocol.ExitUsage, "pipeline %s keeps rows or columns back, and with only two URLs it would copy them", stored.Name).
+		WithRemedy("Give its pipeline file instead of the URLs.")
 }
 
 // resume makes this the stored pipeline. With no word on its deletes they are marked, which loses no row.

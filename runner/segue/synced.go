@@ -16,6 +16,12 @@ var globSymbol = regexp.MustCompile(`[*?[\\]`)
 // syncedSession is tableSession for a command that starts the tap, which must not replicate otherwise than sync did.
 func syncedSession(ctx context.Context, in *command.Invocation) (*supervise.Session, []string, error) {
 	session, tables, err := tableSession(ctx, in, in.Args().Slice())
+	if err == nil && areURLs(in.Args().Slice()) {
+		var all supervision.StoredPipelines
+		if all, err = session.StoredPipelines(ctx); err == nil {
+			err = refuseGuarded(all.Find(session.Pipeline.Name))
+		}
+	}
 	if err == nil {
 		err = selectStoredTables(ctx, in, session)
 	}

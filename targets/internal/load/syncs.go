@@ -9,6 +9,7 @@ import (
 
 	"segue/protocol"
 	"segue/protocol/supervision"
+	"segue/targets/internal/evolve"
 )
 
 // syncsTable remembers the flags of pipelines that are given as two URLs. They are kept apart from
@@ -115,7 +116,7 @@ func printPipelines(ctx context.Context, c call) error {
 			}
 		}
 		if stored.Tables == nil {
-			if stored.Tables, err = c.control.streamsOf(ctx, name); err != nil {
+			if err := c.control.describeLoaded(ctx, &stored); err != nil {
 				return err
 			}
 		}
@@ -125,7 +126,7 @@ func printPipelines(ctx context.Context, c call) error {
 }
 
 func describePipeline(name string, state supervision.TapState) supervision.StoredPipeline {
-	stored := supervision.StoredPipeline{Name: name, Server: state.Server}
+	stored := supervision.StoredPipeline{Name: name, Server: state.Server, Guarded: slices.ContainsFunc(state.Tables, supervision.TableState.IsGuarded)}
 	switch {
 	case state.Position != "":
 		stored.Method = "log"
@@ -140,10 +141,12 @@ func describePipeline(name string, state supervision.TapState) supervision.Store
 	return stored
 }
 
-func (c *control) streamsOf(ctx context.Context, pipeline string) (streams []string, err error) {
-	err = Query(ctx, c.Conn, func(rows *sql.Rows) error {
-		streams = append(streams, "")
-		return rows.Scan(&streams[len(streams)-1])
-	}, c.spell(tablesTable, "SELECT stream FROM @ WHERE pipeline = ?"), pipeline)
-	return streams, err
+// describeLoaded fills in, from the control tables, what a state that was reset no longer tells.
+func (c *control) describeLoaded(ctx context.Context, stored *supervision.StoredPipeline) error {
+	tables, err := c.of(evolve.Pipeline{Control: c.ControlSchema, Name: stored.Name}).tables(ctx)
+	for _, t := range tables {
+		stored.Tables = append(stored.Tables, t.Stream)
+		stored.Guarded = stored.Guarded || !t.Dropped && !t.Aside && t.Owner != nil && t.Owner.Guards != ""
+	}
+	return err
 }
