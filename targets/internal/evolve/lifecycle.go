@@ -133,7 +133,7 @@ func (d *draft) replaceLost() {
 		}
 		return
 	}
-	if t.Rebuild != nil && d.describe(t.Rebuild.Name) != nil {
+	if t.Rebuild != nil && !d.isGone(t.Rebuild.Name) {
 		d.run(DropTable{t.Rebuild.Name})
 	}
 	d.Table = &Table{Number: t.Number, Retained: t.Retained, RequestedIn: t.RequestedIn, Formers: t.Formers, Window: t.Window, TakenFrom: t.TakenFrom}

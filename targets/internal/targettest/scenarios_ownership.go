@@ -57,6 +57,14 @@ var ownershipScenarios = []Scenario{
 		{SQL: "DROP TABLE t; " + usersTable, Input: []string{Activate(2), Theirs(`"id"`, theirIDA)}, Exit: 4, Stderr: "no Singer target"},
 		{Input: Closed(Shape{Columns: idA, Dropped: true}.Line()), Want: Want{"SELECT * FROM t": "7|mine"}},
 	}},
+	{Name: "a user's table in place of an incoming one is not dropped", Steps: []Step{
+		{Input: slices.Concat(copyOf(Shape{Columns: idA}, 1, `"id":1`), Closed(Ours(2, "1 id int64; 2 a bool")))},
+		{
+			SQL:   "DROP TABLE t; DROP TABLE t_incoming; CREATE TABLE t_incoming (id bigint); INSERT INTO t_incoming VALUES (7)",
+			Input: copyOf(Shape{Number: 2, Columns: "1 id int64; 2 a bool"}, 2, `"id":2`),
+			Want:  Want{"SELECT id FROM t_incoming": "7", liveIDs: "2"},
+		},
+	}},
 	{Name: "a second source under the same name is refused the table", Settings: Settings{"on_drop": "drop"}, Steps: []Step{
 		{Input: copyOf(fromEU, 1, `"id":1`)},
 		{Input: copyOf(fromUS, 2, `"id":2`), Exit: 4, Stderr: "of the database eu"},
