@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"segue/protocol/supervision"
 	"segue/schemas"
@@ -179,6 +180,7 @@ func (l *loader) eraseColumn(ctx context.Context, s *stream, g evolve.Guard) err
 			return err
 		}
 	}
+	l.lastErasure = time.Now()
 	l.log.Info("erasing the stored plain values of a column", "stream", s.shape.Stream, "column", g.Name)
 	return nil
 }

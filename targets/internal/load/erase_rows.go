@@ -108,7 +108,7 @@ func (l *loader) eraseRows(ctx context.Context, b *batch, start, stop int) error
 	if err := l.eraseRejected(ctx, b, start, stop, provenance); err != nil {
 		return err
 	}
-	if l.rowsErased = time.Now(); table.Unscrubbed {
+	if l.lastErasure = time.Now(); table.Unscrubbed {
 		return nil
 	}
 	l.log.Info("erasing the stored rows that fail the where", "stream", s.shape.Stream)

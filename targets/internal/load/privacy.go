@@ -21,8 +21,8 @@ type privacy struct {
 	// copied has the tables whose copy has ended in this run.
 	copied map[int64]bool
 	warned map[string]bool
-	// rowsErased is when a where last had rows erased.
-	rowsErased  time.Time
+	// lastErasure is when rows or values were last erased.
+	lastErasure time.Time
 	scrubFailed bool
 	inputEnded  bool
 }

@@ -8,14 +8,14 @@ import (
 	"segue/targets/internal/evolve"
 )
 
-// scrubPause is how long no rows must have been erased before a scrub, which can be as costly as copying the database.
+// scrubPause is how long nothing must have been erased before a scrub, which can be as costly as copying the database.
 const scrubPause = 10 * time.Second
 
 // scrub has the dialect remove the traces of committed erasures. The tables
 // stay marked until that has worked, so the next run makes up for a kill or a failure.
 func (l *loader) scrub(ctx context.Context) error {
 	if l.rehearsal != nil || l.part != nil || l.scrubFailed || !l.opened.IsZero() || l.atomic && l.unsettled ||
-		!l.inputEnded && time.Since(l.rowsErased) < scrubPause {
+		!l.inputEnded && time.Since(l.lastErasure) < scrubPause {
 		return nil
 	}
 	isMarked := func(t *evolve.Table) bool { return t.Unscrubbed }
