@@ -114,12 +114,13 @@ func matchesLoosely(glob, name string) bool {
 	return matches(glob, name) || matches(strings.NewReplacer("%", "*", ".*", "*", "^", "", "$", "", "[", "", "]", "").Replace(glob), name)
 }
 
-// isSlipFor passes over names that differ only in their digits, which are siblings, such as events_2025 and events_2026.
+// isSlipFor passes over siblings, such as events_2025 and events_2026, and over the name of a copy, such as events_v2.
 func isSlipFor(written, name string) bool {
 	withoutDigits := func(text string) string {
 		return strings.Join(strings.FieldsFunc(spelling.Fold(text), unicode.IsDigit), "")
 	}
-	if spelling.Fold(written) != spelling.Fold(name) && withoutDigits(written) == withoutDigits(name) {
+	differs := spelling.Fold(strings.TrimFunc(written, unicode.IsPunct)) != spelling.Fold(name)
+	if differs && (withoutDigits(written) == withoutDigits(name) || namedAsCopy(written, name)) {
 		return false
 	}
 	_, found := spelling.Nearest(written, []string{name})

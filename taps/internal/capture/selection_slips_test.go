@@ -11,6 +11,7 @@ func TestTheTableThatAnExclusionMeans(t *testing.T) {
 		"people, logs": "people", "Events-2026": "events_2026",
 		"TMP_*": "public.tmp_load", "tmp_%": "public.tmp_load", "^tmp_.*": "public.tmp_load", "[people]": "people",
 		"archive.people": "", "public.b": "", "events_2025": "", "people2": "", "log": "", "*_log": "", "_*": "", "people_backup": "",
+		"people_v2": "", "people_bk": "",
 	} {
 		if got, _ := near.tableMeantBy(written); got != want {
 			t.Errorf("%q means %q, want %q", written, got, want)
