@@ -34,9 +34,10 @@ func (f *follower) inheritByLikeness(t *guardedTable, sources []copySource) (gre
 	if t.table.View && origins != nil && !origins.Partial {
 		return false
 	}
+	excluded := slices.ContainsFunc(t.Guards, func(g guard) bool { return g.Setting == byExcludeTables && !g.inherited() })
 	for _, source := range sources {
 		onlyExcluded := len(source.guards) == 1 && source.guards[0].Setting == byExcludeTables
-		if source.guardedTable == t || slices.Contains(t.earlier, source.guardedTable) || onlyExcluded && t.Sent {
+		if onlyExcluded && (t.Sent || excluded) || source.guardedTable == t || slices.Contains(t.earlier, source.guardedTable) {
 			continue
 		}
 		like := likenessOf(t, source.guardedTable)
@@ -64,6 +65,9 @@ func (f *follower) passByLikeness(t, source *guardedTable, g guard, like likenes
 	}
 	passed := g.passedOn(source.tableName)
 	passed.Columns = source.sameColumns(g.Columns, &t.guardRecord)
+	if !like.vanished && t.hasOwnInPlaceOf(passed) {
+		return nil
+	}
 	if !t.table.View && t.wasSent(t.covered(passed)) {
 		if !slices.ContainsFunc(t.Guards, func(known guard) bool { return known.rule == g.rule }) {
 			t.lookalike = passed.From
@@ -82,6 +86,22 @@ func (f *follower) passByLikeness(t, source *guardedTable, g guard, like likenes
 		return []guard{passed}
 	}
 	return []guard{passed, suspected}
+}
+
+// hasOwnInPlaceOf reports whether the table's own guards already decide on all that g covers. Without
+// this test, each of many tables that are alike and guarded alike would inherit from all the others.
+func (t *guardedTable) hasOwnInPlaceOf(g guard) bool {
+	if g.Setting == byWhere {
+		return t.settings.Where != ""
+	}
+	var decided []string
+	for _, own := range t.Guards {
+		if !own.inherited() {
+			decided = append(decided, t.covered(own)...)
+		}
+	}
+	covered := t.covered(g)
+	return covered != nil && !slices.ContainsFunc(covered, func(name string) bool { return !slices.Contains(decided, name) })
 }
 
 // wasSent reports whether the destination has had the table with all of these columns.
@@ -104,6 +124,9 @@ func (f *follower) copiesExcluded(t, source *guardedTable, like likeness) bool {
 	case like.shared < len(t.Columns) || len(source.earlier) == 0 && source.table != nil || len(t.earlier) > 0:
 		return false
 	}
+	if !like.vanished && (like.namesake || source.namedAsCopyOf(t.tableName)) {
+		return false
+	}
 	// What remains is a table that has appeared since the excluded one was seen, and has just its columns.
 	return like.vanished || t.selected && !slices.ContainsFunc(f.earlier, func(other *guardedTable) bool {
 		return other.Sent && len(other.Columns) == like.shared && likenessOf(t, other).shared == like.shared
@@ -117,17 +140,20 @@ type likeness struct {
 	shared int
 	// named is set if the table's name says that it is a copy of the source.
 	named bool
+	// namesake is set if it has the source's very name, in a schema that is not named as one for copies.
+	namesake bool
 	// vanished is set if the source was in the last catalog and is not in this one.
 	vanished bool
 }
 
 func likenessOf(t, source *guardedTable) likeness {
 	like := likeness{table: t, source: source, vanished: source.table == nil && !source.present && !source.Gone}
-	like.named = namedAsCopy(t.Name, source.Name) || source.FirstName != nil && namedAsCopy(t.Name, source.FirstName.Name)
+	like.named = t.namedAsCopyOf(source.tableName) || source.FirstName != nil && t.namedAsCopyOf(*source.FirstName)
+	like.namesake = !like.named && slices.ContainsFunc(source.names(), func(name tableName) bool { return strings.EqualFold(t.Name, name.Name) })
 	for i, c := range source.Columns {
 		if t.position(c.Name) >= 0 {
 			like.shared++
-		} else if !like.named && (!like.vanished || i > like.shared) {
+		} else if !like.named && !like.namesake && (!like.vanished || i > like.shared) {
 			break // Most pairs are unrelated, and a catalog may have thousands of tables.
 		}
 	}
@@ -139,8 +165,8 @@ func (l likeness) isCopy() bool {
 	switch {
 	case l.table.Documents:
 		// Every collection has the same columns.
-		return l.named
-	case l.named:
+		return l.named || l.namesake
+	case l.named, l.namesake:
 		return l.shared > 0 && 2*l.shared >= min(columns, sourceColumns)
 	case l.shared == sourceColumns:
 		return l.shared >= tellingColumns || columns == sourceColumns && (l.vanished || l.source.hasOwnGuard())
@@ -150,14 +176,28 @@ func (l likeness) isCopy() bool {
 	}
 }
 
-// isLoose is true for a table that has more columns than the source, and nothing else to tie it to it. Many tables have
-// the columns of a small one, so that is enough only for a column which the user has named as private.
+// isLoose is true for a namesake that lacks some of the source's columns, and for a table that has more and nothing else to
+// tie it to the source. Both are common among unrelated tables, so that is enough only for a column which the user has named as private.
 func (l likeness) isLoose() bool {
+	if l.namesake && !l.vanished {
+		return l.shared < len(l.source.Columns)
+	}
 	return len(l.table.Columns) > l.shared && !l.named && !l.vanished && !mentions(strings.ReplaceAll(l.table.Name, "_", " "), strings.ReplaceAll(l.source.Name, "_", " "))
 }
 
+const digits = "0123456789"
+
 // copyAffix matches what people put before or after a table's name when they copy it.
 var copyAffix = regexp.MustCompile(`^([\W_]|v?\d+|ba?k|bkp|backup|copy|of|old|new|archived?|te?mp|orig|original|prev|snapshot|staging)*$`)
+
+// namedAsCopyOf reports whether the name marks a copy of the original. Where only the schemas differ, the
+// schema must say so: archive.orders is a copy of public.orders, but public.orders is none of staging.orders.
+func (n tableName) namedAsCopyOf(original tableName) bool {
+	if n.Schema != original.Schema && strings.EqualFold(n.Name, original.Name) {
+		return copyAffix.MatchString(strings.ToLower(n.Schema)) || namedAsCopy(n.Schema, original.Schema)
+	}
+	return namedAsCopy(n.Name, original.Name)
+}
 
 // namedAsCopy reports whether a name is the original's with only a date or such a word as "backup", or is that of its shadow.
 func namedAsCopy(name, original string) bool {
@@ -165,5 +205,9 @@ func namedAsCopy(name, original string) bool {
 		return false
 	}
 	before, after, found := strings.Cut(strings.ToLower(name), strings.ToLower(original))
+	// shard_10 is a sibling of shard_1.
+	if found && strings.TrimRight(original, digits) != original && strings.TrimLeft(after, digits) != after {
+		return false
+	}
 	return found && (copyAffix.MatchString(before) && copyAffix.MatchString(after) || slices.Contains(shadowed(name), original))
 }

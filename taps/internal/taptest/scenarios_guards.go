@@ -158,6 +158,14 @@ var guardScenarios = []Scenario{
 		},
 	},
 	{
+		Name: "excluding a schema leaves in the tables of the same names in another",
+		Ways: []Way{Full}, Only: []string{"postgres"},
+		Steps: []Step{{
+			SQL: threeRows + `CREATE SCHEMA staging; CREATE TABLE staging.t (LIKE t);` + otherTable,
+			Tap: replica.Settings{"exclude_tables": []string{"staging.*"}}, Want: Want{Equal: []string{"t", "other"}},
+		}},
+	},
+	{
 		Name: "a table that is loaded under an excluded name and swapped in is sent",
 		Ways: []Way{Full}, Only: withViews,
 		Steps: []Step{
