@@ -16,7 +16,8 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 	if !selected {
 		return own, false
 	}
-	if original := e.originalOf(f, name); original != "" && t.stream == nil && !e.selection.asksFor(name) {
+	beingSent := t.stream != nil || e.checkpoint.formerStream(name) != ""
+	if original := e.originalOf(f, name); original != "" && !beingSent && !e.selection.asksFor(name) {
 		e.explain(fmt.Sprintf("%s is left out: it is an online migration's shadow of %s. To send it, name it under streams", name, original))
 		return own, false
 	}

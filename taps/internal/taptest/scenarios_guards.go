@@ -148,6 +148,15 @@ var guardScenarios = []Scenario{
 		},
 	},
 	{
+		Name: "a table that is named like a shadow and was being sent stays through a refresh",
+		Ways: []Way{Full}, Only: []string{"sqlite"},
+		Steps: []Step{
+			{SQL: `CREATE TABLE _t_old (id int PRIMARY KEY, a text); INSERT INTO _t_old VALUES (1, 'x')`},
+			{SQL: threeRows, Want: Want{Equal: []string{"t", "_t_old"}, AnyWay: true}},
+			{SQL: `UPDATE _t_old SET a = 'y'`, Args: fullRefresh, Want: Want{Equal: []string{"t", "_t_old"}, AnyWay: true}},
+		},
+	},
+	{
 		Name: "an excluded table stays out through a rename, a view and a refresh, until it is asked for",
 		Ways: []Way{Full, Log}, Only: withViews,
 		Steps: []Step{
