@@ -96,7 +96,8 @@ func (t *guardedTable) hasOwnInPlaceOf(g guard) bool {
 	}
 	var decided []string
 	for _, own := range t.Guards {
-		if !own.inherited() {
+		// A column that only new_columns or the catalog keeps out may be let in with no thought of g.
+		if !own.inherited() && (own.namesColumn() || own.Setting == g.Setting) {
 			decided = append(decided, t.covered(own)...)
 		}
 	}
