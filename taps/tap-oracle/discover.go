@@ -166,6 +166,13 @@ func (d *draft) addColumn(row []string) {
 	name, declared := row[0], declaration{name: row[1], bytes: int(number(row[2])), precision: row[3], scale: row[4], characters: int(number(row[5]))}
 	mapped, carriage := declared.mapped()
 	d.Columns = append(d.Columns, schemas.Column{ID: name, Name: name, Type: mapped})
+	if row[6] == "YES" {
+		// Its expression is a LONG, which the catalog's query cannot select, so it counts as made of every column.
+		if d.Generated == nil {
+			d.Generated = map[string][]string{}
+		}
+		d.Generated[name] = nil
+	}
 	if carriage == byKey || row[6] == "YES" {
 		d.stamp.Unlogged = append(d.stamp.Unlogged, name)
 	} else if row[6] == "DEFAULT" {

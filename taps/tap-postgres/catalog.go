@@ -29,7 +29,8 @@ type relation struct {
 	// filtered is set when the publication has the table with a row filter or column list.
 	filtered bool
 	// origins is read only if the pipeline has guards.
-	origins *capture.Origins
+	origins   *capture.Origins
+	generated map[string][]string
 	// seen is the snapshot in which all this was read.
 	seen snapshot
 }

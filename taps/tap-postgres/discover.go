@@ -30,7 +30,7 @@ func (s *source) table(r *relation) *capture.Table {
 	table := &capture.Table{
 		ID: formatOID(r.oid), Schema: r.schema, Name: r.name, ForeignKeys: r.foreignKeys,
 		Stamp: stampOf(r).encode(), View: r.kind == "v" || r.kind == "m", Rows: r.rows,
-		LogObstacle: s.logObstacle(r, key), WholeOldRows: r.logsWholeRows(), Coverage: r.coverage, Origins: r.origins,
+		LogObstacle: s.logObstacle(r, key), WholeOldRows: r.logsWholeRows(), Coverage: r.coverage, Origins: r.origins, Generated: r.generated,
 	}
 	for _, l := range r.leaves {
 		table.Partitions = append(table.Partitions, formatOID(l.oid))

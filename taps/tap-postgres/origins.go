@@ -17,6 +17,11 @@ const (
 	parentsQuery = `
 		SELECT i.inhrelid, i.inhparent, c.relispartition
 		FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhrelid AND c.relkind IN ('r', 'p', 'f') ORDER BY i.inhrelid, i.inhseqno`
+	// generatedQuery has a row for each use of a column in a stored expression.
+	generatedQuery = `
+		SELECT a.attrelid, a.attname, used[1]::int
+		FROM pg_attribute a JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum, regexp_matches(d.adbin::text, ':varattno (\d+)', 'g') used
+		WHERE a.attgenerated <> ''`
 	// A partition's columns may have other numbers than its root's.
 	columnNamesQuery = `
 		SELECT a.attrelid, a.attnum, a.attname FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
@@ -34,7 +39,7 @@ type family struct {
 	viewTrees        map[uint32]string
 }
 
-// traceOrigins sets the origins of views and of tables that inherit. tx is the transaction that described the relations.
+// traceOrigins sets the origins of views, of generated columns and of tables that inherit. tx is the transaction that described the relations.
 func traceOrigins(ctx context.Context, tx pgx.Tx, relations []*relation) error {
 	f, err := readFamily(ctx, tx, relations)
 	if err != nil {
@@ -84,6 +89,14 @@ func readFamily(ctx context.Context, tx pgx.Tx, relations []*relation) (*family,
 			f.partitionColumns[oid] = map[int]string{}
 		}
 		f.partitionColumns[oid][number] = text
+	}))
+	batch.Queue(generatedQuery).Query(each([]any{&oid, &text, &number}, func() {
+		if r := f.listed[oid]; r != nil {
+			if r.generated == nil {
+				r.generated = map[string][]string{}
+			}
+			r.generated[text] = append(r.generated[text], f.columnName(oid, number))
+		}
 	}))
 	return f, tx.SendBatch(ctx, &batch).Close()
 }

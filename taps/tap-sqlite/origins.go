@@ -13,7 +13,7 @@ import (
 	"segue/taps/internal/viewsql"
 )
 
-// traceViews sets the origins of the views. Guards come from unselected tables too, so those get their columns' names.
+// traceViews sets the origins of views and generated columns. Guards come from unselected tables too, so those get their columns' names.
 func (s *source) traceViews(ctx context.Context, tables []*capture.Table) error {
 	queries := map[capture.Relation]string{}
 	err := s.inSnapshot(ctx, func(tx *sql.Tx) error {
@@ -26,7 +26,7 @@ func (s *source) traceViews(ctx context.Context, tables []*capture.Table) error 
 				return err
 			}
 		}
-		rows, err := sqlrows.Text(ctx, tx, `SELECT name, sql FROM sqlite_schema WHERE type = 'view'`)
+		rows, err := sqlrows.Text(ctx, tx, `SELECT name, sql FROM sqlite_schema WHERE type IN ('view', 'table')`)
 		for _, row := range rows {
 			queries[capture.Relation{Schema: schemaName, Name: row[0]}] = row[1]
 		}
@@ -36,6 +36,11 @@ func (s *source) traceViews(ctx context.Context, tables []*capture.Table) error 
 		return fmt.Errorf("reading what the views select: %w", err)
 	}
 	viewsql.Trace(tables, queries, viewsql.Dialect{})
+	for _, table := range tables {
+		if !table.View {
+			viewsql.TraceDefinition(table, queries[capture.Relation{Schema: schemaName, Name: table.Name}], viewsql.Dialect{})
+		}
+	}
 	return nil
 }
 

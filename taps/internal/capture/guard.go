@@ -40,6 +40,8 @@ type guard struct {
 	Columns []string `json:"columns,omitempty"`
 	// Suspected is set if the source cannot show whether these columns are the guarded one under a new name.
 	Suspected bool `json:"suspected,omitempty"`
+	// Generated is set if these columns are computed from the guarded one, in the same table.
+	Generated bool `json:"generated,omitempty"`
 	// Unfit is set if the guard cannot be applied to this table, as a where cannot to a view without its columns.
 	Unfit bool `json:"unfit,omitempty"`
 	// Predated is set if the table was replicated before guards followed values, and so must not be copied again for it.

@@ -21,6 +21,12 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 		e.explain(fmt.Sprintf("%s is left out: it is an online migration's shadow of %s. To send it, name it under streams", name, original))
 		return own, false
 	}
+	untraced := t.table != nil && t.table.View && t.table.Origins == nil && !t.Documents && !t.lifted && f.guardsValues()
+	if untraced && !beingSent && !e.selection.asksFor(name) {
+		e.explain(fmt.Sprintf("%s is left out: this user cannot see the view's query, so it may show guarded values. "+
+			"Let the user see it, or name the view under streams", name))
+		return own, false
+	}
 	lift := fmt.Sprintf("To lift that, set exclude_columns: [] for %s under streams", name)
 	var applied []guard
 	var notes []string
@@ -50,7 +56,7 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 		notes = append(notes, fmt.Sprintf("%s looks like a copy of %s, but was sent before and does not inherit its guards. "+
 			"Under streams, give it guards of its own, or exclude_columns: [] if it needs none", name, t.lookalike))
 	}
-	if t.table != nil && t.table.View && t.table.Origins == nil && !t.Documents && !t.lifted && f.guardsAColumn() {
+	if untraced {
 		notes = append(notes, fmt.Sprintf("the query of the view %s cannot be read, so guards reach only its columns that have a guarded one's name. "+
 			"Let this user see the view's definition", name))
 	}
@@ -60,8 +66,11 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 	return own.withGuards(applied, t.Documents, e.settings), true
 }
 
-func (f *follower) guardsAColumn() bool {
-	return slices.ContainsFunc(f.tables, func(t *guardedTable) bool { return slices.ContainsFunc(t.Guards, guard.namesColumn) })
+// guardsValues reports whether the user has written a guard on any table's columns or rows.
+func (f *follower) guardsValues() bool {
+	return slices.ContainsFunc(f.tables, func(t *guardedTable) bool {
+		return slices.ContainsFunc(t.Guards, func(g guard) bool { return g.namesColumn() || g.Setting == byWhere })
+	})
 }
 
 // explain logs a warning, unless this run already has.
@@ -120,6 +129,9 @@ func (t *guardedTable) describe(g guard, lift string) string {
 	switch {
 	case g.Setting == byWhere:
 		return fmt.Sprintf("%s is read with the where of %s, whose rows it holds. %s", t.tableName, g.From, lift)
+	case g.Generated:
+		return fmt.Sprintf("%s: %s is %s, because it is generated from %q. To send it as it is, list it in unguarded_columns for the table under streams",
+			t.tableName, columns, effect, g.Column)
 	case g.Suspected:
 		return fmt.Sprintf("%s: %s is %s, because it may be %q under a new name. If it is not, list it in unguarded_columns for the table under streams",
 			t.tableName, columns, effect, g.Column)

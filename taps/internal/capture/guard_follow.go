@@ -166,7 +166,7 @@ func (t *guardedTable) carry(was *guardedTable, guards []guard) {
 			kept = g.passedOn(was.names()[1])
 		}
 		kept.Columns = was.sameColumns(g.Columns, &t.guardRecord)
-		if g.Column != "" && !g.Suspected && !t.table.View && !t.Documents {
+		if g.Column != "" && !g.Suspected && !g.Generated && !t.table.View && !t.Documents {
 			kept.Columns = append(kept.Columns, t.idsOf(g.Column)...)
 		}
 		t.add(kept)
@@ -272,6 +272,7 @@ func (f *follower) spread() {
 		for _, t := range f.tables {
 			if t.table != nil {
 				grew = f.inheritFromOrigins(t) || grew
+				grew = t.guardGenerated() || grew
 				grew = f.inheritByLikeness(t, sources) || grew
 			}
 		}

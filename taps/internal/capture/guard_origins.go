@@ -33,6 +33,27 @@ func (f *follower) inheritFromOrigins(t *guardedTable) (grew bool) {
 	return grew
 }
 
+// guardGenerated passes the guards of a table's columns on to those that are computed from them.
+func (t *guardedTable) guardGenerated() (grew bool) {
+	if len(t.table.Generated) == 0 {
+		return false
+	}
+	for _, g := range t.active() {
+		if !g.namesColumn() {
+			continue
+		}
+		passed, guarded := g.passedOn(t.tableName), t.covered(g)
+		passed.Generated = true
+		for name, from := range t.table.Generated {
+			if !slices.Contains(guarded, name) && (from == nil || slices.ContainsFunc(from, func(c string) bool { return slices.Contains(guarded, c) })) {
+				passed.Columns = append(passed.Columns, t.idsOf(name)...)
+			}
+		}
+		grew = t.add(passed) || grew
+	}
+	return grew
+}
+
 // escapesThrough reports whether a view of documents defeats the guard: by moving a guarded
 // field's value to another name, or by changing the fields that a where looks at.
 func (g guard) escapesThrough(document Origin) bool {

@@ -137,7 +137,9 @@ func (r *guardRecord) covered(g guard) (names []string) {
 
 // add merges a guard into the record, and reports whether that covers anything more.
 func (r *guardRecord) add(g guard) (grew bool) {
-	i := slices.IndexFunc(r.Guards, func(known guard) bool { return known.rule == g.rule && known.Suspected == g.Suspected })
+	i := slices.IndexFunc(r.Guards, func(known guard) bool {
+		return known.rule == g.rule && known.Suspected == g.Suspected && known.Generated == g.Generated
+	})
 	if i < 0 {
 		if g.inherited() && g.coversColumns() && r.covered(g) == nil {
 			return false

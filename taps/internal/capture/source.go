@@ -115,8 +115,11 @@ type Table struct {
 	View bool `json:"-"`
 	// Origins is nil for a table that holds only its own values, and for a view whose query the source cannot show.
 	// It and Partitions, the ids of the tables that hold its rows, are needed only under Options.HasGuards.
-	Origins    *Origins `json:"-"`
-	Partitions []string `json:"-"`
+	Origins *Origins `json:"-"`
+	// Generated gives, for each generated column, the names of those that it is computed from. Nil names stand for all.
+	// It is needed only where Origins is.
+	Generated  map[string][]string `json:"-"`
+	Partitions []string            `json:"-"`
 	// Rows is an estimate, or 0.
 	Rows int64 `json:"-"`
 	// LogObstacle says why the log cannot serve the table, with the remedy.

@@ -51,7 +51,7 @@ type Source struct {
 
 func sqlScenarios() []Scenario {
 	return slices.Concat(rowScenarios, keyScenarios, tableScenarios, incrementalScenarios,
-		columnChanges, tableChanges, rewrites, policyScenarios, stagedScenarios, cursorScenarios, privacyScenarios, guardScenarios, resendScenarios)
+		columnChanges, tableChanges, rewrites, policyScenarios, stagedScenarios, cursorScenarios, privacyScenarios, guardScenarios, generatedScenarios, resendScenarios)
 }
 
 // Run runs the whole suite.
