@@ -25,6 +25,8 @@ func TestASlipInAProtectiveSettingIsAFault(t *testing.T) {
 			`{"privacy": [{"table": "t", "mask": ["a"]}]}`:         `"privacy.mask" has no effect`,
 			`{"exclude_column": ["a"]}`:                            `under streams and a table's name`,
 			`{"exclude-tables": ["t"]}`:                            `did you mean "exclude_tables"`,
+			`{"schema": "other"}`:                                  `filter_schemas`,
+			`{"schemas": ["other"]}`:                               `filter_schemas`,
 			`{"table": ["t"]}`:                                     `did you mean "tables"`,
 			`{"skipTables": ["t"]}`:                                `data is kept back by`,
 			`{"exclude": ["t"]}`:                                   `data is kept back by`,
@@ -74,6 +76,7 @@ func TestWhatWeakensNothingIsNoFault(t *testing.T) {
 		"tap-postgres": {
 			`{"streams": {"t": {"exclude_columns": []}, "u": {}, "where": {"key": ["a"]}}, "exclude_tables": [], "hash_key": ""}`,
 			`{"streams": {"t": {"comment": "large", "batch_size": 5}}}`,
+			`{"dbname": "d", "schema": "public"}`,
 			`{"dbname": "d", "filter_schemas": "", "ssl": "", "ssh_tunnel": null}`,
 			`{"ssl_enable": false, "ssl_mode": null, "ssl_certificate_authority": "", "ssl_client_private_key": null}`,
 			`{"ssh_tunnel": {"enable": false, "host": null, "port": 22, "private_key": null}}`,

@@ -17,6 +17,8 @@ var (
 	withholdWords = regexp.MustCompile(`\b(exclu|where\b|hash|mask|redact|anonym|(black|white|deny|allow|block) ?list)|` +
 		`\b(ignore|skip|omit|hide|drop|remove|include|only|select|filter)(e?d)? ?(table|column|field|schema|collection|stream|db|database|row)|` +
 		`\b(table|column|field|schema|collection|stream|db|database|row)s? (filter|include|ignore)|^(select|filter|include|ignore)s?$`)
+	// schemaWords, in a tap's config, seem to narrow what it reads.
+	schemaWords = regexp.MustCompile(`^((source|default|db) )?schemas?( names?)?$`)
 	// tableWords are enough under a table's name, where little else than a guard would be said with them.
 	tableWords = regexp.MustCompile(`\b(col|field|row|filter|condition|predicate|query|sql|where|select|include|only|omit|hide|skip|ignore|drop|remove|enable|disable|pii|priva|sensitive)`)
 )
@@ -32,6 +34,8 @@ func (r *resolver) unknown(schema keywords, at location, name string, value any)
 	_, nearProtective := findProtective(at.place, nearest)
 	refusal := schema.child("properties").child(nearest).text("refused")
 	switch meant, isMisplaced := nearestProtective(name); {
+	case at.prefix == "" && schemaWords.MatchString(wordsOf(name)) && isOn(value) && !r.otherVariant && slices.Contains(schema.names(), "filter_schemas"):
+		r.fail("unknown setting %q; a tap reads only some schemas with filter_schemas: [NAME] or tables: [\"NAME.*\"], and schema is a target's setting", path)
 	case at.place == inTunnel && isNear, nearProtective && !isFalse(value) && (name != meant.name || !isOn(value)):
 		r.fail("unknown setting %q; did you mean %q?", path, at.prefix+nearest)
 	case isMisplaced && isOn(value) && !isFalse(value) && (!isNear || refusal != "" || name == meant.name):

@@ -22,6 +22,12 @@ const (
 		SELECT a.attrelid, a.attname, used[1]::int
 		FROM pg_attribute a JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum, regexp_matches(d.adbin::text, ':varattno (\d+)', 'g') used
 		WHERE a.attgenerated <> ''`
+	partitionNamesQuery = `
+		SELECT c.oid, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.relispartition AND c.relkind IN ('r', 'p', 'f') ORDER BY c.oid`
+	// Since version 14, a function in standard SQL has its body stored as a view's query is. to_jsonb serves older servers.
+	functionBodiesQuery = `
+		SELECT p.oid, to_jsonb(p) ->> 'prosqlbody' FROM pg_proc p WHERE p.oid >= $1 AND p.prosrc = '' AND to_jsonb(p) ->> 'prosqlbody' IS NOT NULL`
 	// A partition's columns may have other numbers than its root's.
 	columnNamesQuery = `
 		SELECT a.attrelid, a.attnum, a.attname FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
@@ -37,6 +43,9 @@ type family struct {
 	partitionOf      map[uint32]uint32
 	partitionColumns map[uint32]map[int]string
 	viewTrees        map[uint32]string
+	// partitions are by their root.
+	partitions     map[uint32][]capture.Relation
+	functionBodies map[int64]*node
 }
 
 // traceOrigins sets the origins of views, of generated columns and of tables that inherit. tx is the transaction that described the relations.
@@ -50,6 +59,8 @@ func traceOrigins(ctx context.Context, tx pgx.Tx, relations []*relation) error {
 			r.origins = f.viewOrigins(r, tree)
 		} else if f.parents[r.oid] != nil {
 			r.origins = f.childOrigins(r)
+		} else if f.partitions[r.oid] != nil {
+			r.origins = &capture.Origins{Columns: make([]capture.Origin, len(r.attributes)), Partitions: f.partitions[r.oid]}
 		}
 	}
 	return nil
@@ -59,6 +70,7 @@ func readFamily(ctx context.Context, tx pgx.Tx, relations []*relation) (*family,
 	f := &family{
 		listed: map[uint32]*relation{}, parents: map[uint32][]uint32{}, children: map[uint32][]uint32{},
 		partitionOf: map[uint32]uint32{}, partitionColumns: map[uint32]map[int]string{}, viewTrees: map[uint32]string{},
+		partitions: map[uint32][]capture.Relation{}, functionBodies: map[int64]*node{},
 	}
 	for _, r := range relations {
 		f.listed[r.oid] = r
@@ -84,6 +96,13 @@ func readFamily(ctx context.Context, tx pgx.Tx, relations []*relation) (*family,
 			f.parents[oid], f.children[parent] = append(f.parents[oid], parent), append(f.children[parent], oid)
 		}
 	}))
+	var partition capture.Relation
+	batch.Queue(partitionNamesQuery).Query(each([]any{&oid, &partition.Schema, &partition.Name}, func() {
+		for _, root := range f.holders(oid, false) {
+			f.partitions[root.oid] = append(f.partitions[root.oid], partition)
+		}
+	}))
+	batch.Queue(functionBodiesQuery, uint32(firstUserOID)).Query(each([]any{&oid, &text}, func() { f.functionBodies[int64(oid)] = parseNodeTree(text) }))
 	batch.Queue(columnNamesQuery, uint32(firstUserOID)).Query(each([]any{&oid, &number, &text}, func() {
 		if f.partitionColumns[oid] == nil {
 			f.partitionColumns[oid] = map[int]string{}

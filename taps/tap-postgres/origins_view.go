@@ -59,9 +59,18 @@ func (t *viewTracer) noteReads(n *node, view *relation, origins *capture.Origins
 	if n.is("RANGETBLFUNCTION") && n.field("funcexpr").number("funcid") >= firstUserOID {
 		origins.Partial = true
 	}
+	if body := t.calledBody(n); body != nil && !t.seen[body] {
+		t.seen[body] = true
+		t.noteReads(body, view, origins)
+	}
 	for _, item := range n.list() {
 		t.noteReads(item, view, origins)
 	}
+}
+
+// calledBody returns the stored body of the function that a call or an operator runs, or nil.
+func (t *viewTracer) calledBody(n *node) *node {
+	return t.functionBodies[max(n.number("funcid"), n.number("opfuncid"))]
 }
 
 // isRangeEntry knows the name that entries have had since version 15, and the one before.
@@ -99,6 +108,9 @@ func (t *viewTracer) expression(level *queryLevel, n *node) (origin capture.Orig
 		origin = t.output(&queryLevel{n, level}, 0)
 	default:
 		origin.Computed = true
+		if body := t.calledBody(n); body != nil {
+			origin.Add(t.expression(level, body))
+		}
 		for _, item := range n.list() {
 			if item.list() != nil {
 				origin.Add(t.expression(level, item))

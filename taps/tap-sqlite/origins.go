@@ -36,6 +36,7 @@ func (s *source) traceViews(ctx context.Context, tables []*capture.Table) error 
 		return fmt.Errorf("reading what the views select: %w", err)
 	}
 	viewsql.Trace(tables, queries, viewsql.Dialect{})
+	viewsql.TraceVirtual(tables, queries)
 	for _, table := range tables {
 		if !table.View {
 			viewsql.TraceDefinition(table, queries[capture.Relation{Schema: schemaName, Name: table.Name}], viewsql.Dialect{})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"segue/protocol"
 	"segue/protocol/command"
@@ -174,17 +173,6 @@ func (s *Stream) columnNames(positions []int) []string {
 		names[i] = s.Source.Columns[position].Name
 	}
 	return names
-}
-
-// tryFilters has the source parse the table's where, in a read of no rows.
-func (s *Stream) tryFilters(ctx context.Context) error {
-	if len(s.filters()) == 0 {
-		return nil
-	}
-	if err := s.try(ctx, s.readColumns(), s.filters()...); err != nil {
-		return fmt.Errorf("%s cannot be read with its where: %w", s.Source.QualifiedName(), err)
-	}
-	return nil
 }
 
 var errRowInTrial = errors.New("a trial wants no rows")

@@ -158,6 +158,10 @@ func (e *engine) round(ctx context.Context) (drained bool, err error) {
 	if err := e.confirmSource(ctx, catalog); err != nil {
 		return false, err
 	}
+	// A table may be attached while the pipeline follows.
+	if err := e.refusePartitionGuards(catalog); err != nil {
+		return false, err
+	}
 	e.nextLook = time.Now().Add(max(catalogPause, 20*time.Since(started)))
 	if drained, err := e.catchUp(ctx); err != nil || !drained {
 		return false, err

@@ -58,8 +58,8 @@ func (f *follower) passByLikeness(t, source *guardedTable, g guard, like likenes
 		}
 		return nil
 	}
-	// Where a view's query is hidden, a column's name is all that there is to go by.
-	hidden := t.table.View && g.namesColumn() && !g.inherited() && !t.Documents
+	// Where a view's query is hidden, or a table came as the guarded one went, a column's name is all that there is to go by.
+	hidden := (t.table.View || like.vanished && len(t.earlier) == 0) && g.namesColumn() && !g.inherited() && !t.Documents
 	if (!like.isCopy() || like.isLoose() && !g.namesColumn()) && !hidden {
 		return nil
 	}
@@ -118,6 +118,8 @@ func (f *follower) copiesExcluded(t, source *guardedTable, like likeness) bool {
 	switch {
 	case t.Documents:
 		return like.named
+	case like.vanished && len(t.earlier) == 0 && like.isCopy():
+		return true // It may have been renamed and altered between two catalogs.
 	case like.shared < len(source.Columns) || t.SentAs != nil:
 		return false
 	case like.named:
@@ -169,6 +171,9 @@ func (l likeness) isCopy() bool {
 		return l.named || l.namesake
 	case l.named, l.namesake:
 		return l.shared > 0 && 2*l.shared >= min(columns, sourceColumns)
+	case l.vanished && (l.shared == sourceColumns && l.shared > 1 || l.shared == columns && l.shared >= tellingColumns):
+		// A table may have been renamed, and have gained or lost a column.
+		return true
 	case l.shared == sourceColumns:
 		return l.shared >= tellingColumns || columns == sourceColumns && (l.vanished || l.source.hasOwnGuard())
 	default:

@@ -3,7 +3,7 @@ package capture
 import "slices"
 
 // Origins says which other tables a table's values come from, as far as the source's catalog shows:
-// those that a view reads, or those that a table inherits from.
+// those that a view reads, those that a table inherits from, or its partitions.
 type Origins struct {
 	// Reads has a table once for each place in which it is read.
 	Reads []Relation
@@ -12,6 +12,15 @@ type Origins struct {
 	Columns []Origin
 	// Partial is set if the view also reads something that the catalog does not describe, such as a function.
 	Partial bool
+	// Partitions are those of a root, at every level. They are not in the catalog themselves.
+	Partitions []Relation
+}
+
+func (t *Table) partitionNames() []Relation {
+	if t.Origins == nil {
+		return nil
+	}
+	return t.Origins.Partitions
 }
 
 // Relation is the name of a table or view.

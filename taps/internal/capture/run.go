@@ -31,6 +31,7 @@ func (e *engine) run(ctx context.Context) (caughtUp bool, err error) {
 		if caughtUp, err = e.loop(ctx); err == nil {
 			return caughtUp, e.save()
 		}
+		err = e.blameFilters(ctx, err)
 		if time.Since(connected) > retries.MaxInterval {
 			retries.Reset()
 		}
@@ -242,6 +243,9 @@ func (e *engine) previewTables(ctx context.Context) error {
 		return err
 	}
 	if err := e.settle(ctx, catalog); err != nil {
+		return err
+	}
+	if err := e.refuseFilters(ctx); err != nil {
 		return err
 	}
 	for _, s := range e.streams {

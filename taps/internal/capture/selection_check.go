@@ -21,7 +21,7 @@ func (e *engine) checkSelection(catalog []*Table) error {
 	for key, own := range e.settings.Streams {
 		if !e.checkpoint.followsEntry(key) && !slices.ContainsFunc(names, func(n tableName) bool { return key == n.Name || key == n.String() || key == n.stream() }) {
 			// Were it a slip of the pen, the table that was meant would be sent unguarded.
-			if startsATable && len(own.ExcludeColumns)+len(own.HashColumns)+len(own.Where) > 0 {
+			if startsATable && !e.checkpoint.hasMatched(key) && len(own.ExcludeColumns)+len(own.HashColumns)+len(own.Where) > 0 {
 				return protocol.Errorf(protocol.ExitUsage, "streams has privacy settings for %q, but there is no such table", key).
 					WithRemedy("Correct the name, as schema.table or a bare name, or remove the entry.")
 			}
@@ -44,4 +44,11 @@ func (e *engine) checkSelection(catalog []*Table) error {
 		e.logger.Warn("no table is selected")
 	}
 	return nil
+}
+
+// hasMatched reports whether an entry of streams has guarded a table, even one that is gone. Its name is then no slip.
+func (c *checkpoint) hasMatched(key string) bool {
+	return slices.ContainsFunc(c.Guarded, func(r guardRecord) bool {
+		return slices.ContainsFunc(r.Guards, func(g guard) bool { return g.Entry == key && (g.namesColumn() || g.Setting == byWhere) })
+	})
 }

@@ -18,10 +18,13 @@ func (e *engine) refuseSlips(ctx context.Context, catalog []*Table) error {
 	if len(e.settings.ExcludeTables)+len(e.settings.Streams) == 0 {
 		return nil
 	}
+	if err := e.refusePartitionGuards(catalog); err != nil {
+		return err
+	}
 	selected := e.selectedTables(catalog)
 	near := neighbourhood{all: namesOf(e.allTables(ctx, catalog)), read: namesOf(selected)}
 	// An exclusion still holds for a table that has been renamed since.
-	excludable := slices.Clone(near.all)
+	excludable := slices.Concat(near.all, partitionNames(catalog))
 	for _, record := range e.checkpoint.Guarded {
 		if slices.ContainsFunc(record.Guards, func(g guard) bool { return g.Setting == byExcludeTables }) {
 			excludable = append(excludable, record.names()...)
@@ -31,19 +34,23 @@ func (e *engine) refuseSlips(ctx context.Context, catalog []*Table) error {
 		if slices.ContainsFunc(excludable, func(name tableName) bool { return matchesAny([]string{glob}, name) }) {
 			continue
 		}
+		if i := slices.IndexFunc(near.read, func(name tableName) bool { return strings.EqualFold(name.Schema, strings.Trim(glob, ` ."`)) }); i >= 0 {
+			return protocol.Errorf(protocol.ExitUsage, "exclude_tables has %q, which is a schema and matches no table", glob).
+				WithRemedy("Write %q to leave out its tables.", near.read[i].Schema+".*")
+		}
 		if meant, found := near.tableMeantBy(glob); found {
 			return protocol.Errorf(protocol.ExitUsage, "exclude_tables has %q, which matches no table; did you mean %q?", glob, meant).
 				WithRemedy("Correct it, as schema.table or a bare name, or remove it if that table is to be copied.")
 		}
 		e.logger.Warn(fmt.Sprintf("exclude_tables has %q, which matches no table", glob))
 	}
-	known := slices.Clone(near.all)
+	known := slices.Concat(near.all, partitionNames(catalog))
 	for _, s := range e.streams {
 		known = append(known, s.names(s.Source)...)
 	}
 	for _, key := range slices.Sorted(maps.Keys(e.settings.Streams)) {
 		own := e.settings.Streams[key]
-		if len(own.ExcludeColumns)+len(own.HashColumns)+len(own.Where) == 0 || e.checkpoint.followsEntry(key) ||
+		if len(own.ExcludeColumns)+len(own.HashColumns)+len(own.Where) == 0 || e.checkpoint.hasMatched(key) ||
 			slices.ContainsFunc(known, func(name tableName) bool { return slices.Contains(streamKeys(name), key) }) {
 			continue
 		}

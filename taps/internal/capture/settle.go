@@ -169,6 +169,10 @@ func (e *engine) drop(s *Stream) error {
 		return nil
 	}
 	e.logger.Info("table dropped or deselected", "stream", s.Stream)
+	if matchesAny(e.settings.ExcludeTables, nameOf(s.Source)) {
+		e.explain(fmt.Sprintf("%s is now in exclude_tables, but the rows that were loaded stay in the destination. "+
+			"To remove them, drop its table there, with any backups of it", nameOf(s.Source)))
+	}
 	s.Shape = nextNumber(s.Shape)
 	table := s.wireTable()
 	table.Identity.Dropped = true

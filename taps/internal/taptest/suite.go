@@ -51,7 +51,8 @@ type Source struct {
 
 func sqlScenarios() []Scenario {
 	return slices.Concat(rowScenarios, keyScenarios, tableScenarios, incrementalScenarios,
-		columnChanges, tableChanges, rewrites, policyScenarios, stagedScenarios, cursorScenarios, privacyScenarios, guardScenarios, generatedScenarios, resendScenarios)
+		columnChanges, tableChanges, rewrites, policyScenarios, stagedScenarios, cursorScenarios, privacyScenarios, guardScenarios, generatedScenarios,
+		routeScenarios, resendScenarios)
 }
 
 // Run runs the whole suite.

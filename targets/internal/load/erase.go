@@ -155,6 +155,24 @@ func (l *loader) eraseColumn(ctx context.Context, s *stream, g evolve.Guard) err
 	if err != nil {
 		return err
 	}
+	proven, possible, err := l.earlierNames(ctx, l.table(s.number), s.shape, g, history)
+	if err != nil {
+		return err
+	}
+	for _, named := range append(proven, g) {
+		if err := l.erasePlain(ctx, s, named, history); err != nil {
+			return err
+		}
+	}
+	l.lastErasure = time.Now()
+	l.log.Info("erasing the stored plain values of a column", "stream", s.shape.Stream, "column", g.Name)
+	for _, earlier := range proven {
+		l.log.Info("erasing a kept column that has the same values", "stream", s.shape.Stream, "column", earlier.Former)
+	}
+	return l.warnOfKept(ctx, s, possible, history)
+}
+
+func (l *loader) erasePlain(ctx context.Context, s *stream, g evolve.Guard, history []supervision.Change) error {
 	troves, err := l.findPlain(ctx, l.table(s.number), s.shape, g, history)
 	if err != nil {
 		return err
@@ -180,8 +198,6 @@ func (l *loader) eraseColumn(ctx context.Context, s *stream, g evolve.Guard) err
 			return err
 		}
 	}
-	l.lastErasure = time.Now()
-	l.log.Info("erasing the stored plain values of a column", "stream", s.shape.Stream, "column", g.Name)
 	return nil
 }
 
