@@ -150,6 +150,8 @@ func (s Source) signals(t *testing.T, p *replica.Pipeline) {
 	tap := startTap(t, p)
 	tap.readTo(t, "RECORD")
 	tap.terminate(t).MustExit(t, 143)
+	// A slot that the tap made on its own is not the runner's to take.
+	replica.Start(t, p.TapCommand(t, "teardown")).Wait(t).MustExit(t, 0)
 
 	follower := p.Start(t, "--follow")
 	follower.Await(t, func() error { return p.Compare() })
