@@ -55,6 +55,9 @@ func (s *Stream) due() bool {
 
 // startPasses starts what is due. It follows settle, so the shapes are current.
 func (e *engine) startPasses(ctx context.Context) error {
+	if e.awaitsAllTables() {
+		return nil
+	}
 	for _, s := range e.streams {
 		if !e.checked || !s.due() || s.unsettled || s.Method == LogBased && !s.admissible {
 			continue

@@ -89,6 +89,13 @@ func (e *engine) provisional() SlotSource {
 	return nil
 }
 
+// awaitsAllTables reports whether a bare pipe that has made a slot must start no copy yet. Tables that need no log
+// are ready first, and their rows would be committed, and the slot kept, before the target could refuse the others.
+func (e *engine) awaitsAllTables() bool {
+	return e.bareOutput != nil && e.provisional() != nil &&
+		slices.ContainsFunc(e.streams, func(s *Stream) bool { return s.Method == LogBased && !s.admissible })
+}
+
 // getUnderWay comes before rows are read. In a bare pipe nothing says that the target has
 // accepted the tables, so the run that made the slot gives it a moment in which to fail.
 func (e *engine) getUnderWay(ctx context.Context) error {
