@@ -141,3 +141,22 @@ func (s *source) mentionIdleSlots(ctx context.Context) error {
 	}
 	return err
 }
+
+// MentionUnusedSlots names this pipeline's own slot, and in a first run any idle one of its destination, which may
+// have been removed since. A run that reads no log must not need the right to list slots, so an error is passed over.
+func (s *source) MentionUnusedSlots(ctx context.Context) {
+	claim := s.options.Claim
+	if claim == nil || claim.Marks == nil {
+		return
+	}
+	all, err := s.inventory(ctx)
+	if err != nil {
+		s.options.Log.Debug("cannot list the slots", "cause", err.Error())
+	}
+	for _, l := range all {
+		if l.Status == supervision.SlotIdle && claim.Matches(l.owner.Marks) && (l.Name == s.name || claim.FirstRun) {
+			s.options.Log.Warn(fmt.Sprintf("this run reads no log, but slot %s holds the server's log for this destination. Unless pipeline %s still needs it, run: %s",
+				l.Name, l.Pipeline, dropCommand(l.Name)))
+		}
+	}
+}

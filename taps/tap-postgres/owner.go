@@ -15,6 +15,9 @@ import (
 // ownerPrefix starts the line of a publication's comment that holds its owner. A slot can have no comment.
 const ownerPrefix = "Segue: "
 
+// maxFormerMarks bounds the comment of a pipeline whose destination keeps moving.
+const maxFormerMarks = 16
+
 // owner says whose a slot and its publication are. A pipeline's name is not enough, since two may have the same.
 type owner struct {
 	Pipeline string `json:"pipeline"`
@@ -23,6 +26,8 @@ type owner struct {
 	Marks       []string `json:"marks,omitempty"`
 	// Lineage identifies the pipeline by its state, which moves with a destination that is restored elsewhere.
 	Lineage string `json:"lineage,omitempty"`
+	// Former are the latest marks of destinations that the slot has left for a copy of theirs.
+	Former []string `json:"former,omitempty"`
 }
 
 // parseOwner returns the zero owner if a comment names none.
@@ -65,6 +70,13 @@ func (s *source) recordOwner(ctx context.Context) error {
 	}
 	if claimed.Marks != nil {
 		claimed.Lineage = s.options.Claim.Lineage
+		recorded := p.owner()
+		if recorded.Marks != nil && !s.options.Claim.Matches(recorded.Marks) {
+			recorded.Former = append(recorded.Former, recorded.Marks...)
+			s.options.Log.Warn(fmt.Sprintf("this destination took over slot %s from %s, which can no longer use it. If both are needed, give one a name of its own", s.name, recorded.loads()))
+		}
+		former := slices.DeleteFunc(recorded.Former, func(mark string) bool { return slices.Contains(claimed.Marks, mark) })
+		claimed.Former = former[max(0, len(former)-maxFormerMarks):]
 	}
 	if comment := claimed.addTo(p.comment); comment != p.comment {
 		return s.administer(ctx, s.commentOnPublication(comment))
@@ -87,7 +99,7 @@ func (s *source) CheckClaim(ctx context.Context) error {
 	}
 	if s.belongsToAnother(p, existing) {
 		return protocol.Errorf(protocol.ExitUsage, "slot %s belongs to another pipeline called %s, which loads %s", s.name, s.options.Name, p.owner().loads()).
-			WithRemedy("Give this pipeline a name of its own. Or, if the other one is no longer needed, run: %s", dropCommand(s.name))
+			WithRemedy("Give this pipeline a name of its own, with name in its file or --name. Or, if the other one is no longer needed, run: %s", dropCommand(s.name))
 	}
 	if existing.exists || !s.options.Claim.Unnamed || s.options.Claim.Position != "" {
 		return nil
@@ -117,10 +129,25 @@ func (s *source) belongsToAnother(p publication, existing slot) bool {
 		// With no state and no known destination this may be a full refresh. It confirms nothing, so it costs the owner nothing.
 		return claim.Marks != nil
 	case recorded.Lineage != "":
-		return claim.Lineage != recorded.Lineage
+		return claim.Lineage != recorded.Lineage || s.isLeftBehind(p, existing)
 	default:
 		// An administrator wrote the record. Only a run that was let in has a position under this publication.
 		at, err := parsePosition(claim.Position)
 		return err != nil || at.publication != p.oid
 	}
+}
+
+// isLeftBehind tells a second copy of the owner's destination from the owner at a new address, which has the same lineage.
+// The copy is one that the slot has left and moved past, or one that last read a slot which has since been made again for another.
+func (s *source) isLeftBehind(p publication, existing slot) bool {
+	claim := s.options.Claim
+	if claim.Marks == nil || !existing.exists {
+		return false
+	}
+	former := claim.Matches(p.owner().Former)
+	at, err := parsePosition(claim.Position)
+	if err != nil {
+		return former
+	}
+	return at.publication != p.oid || former && at.lsn < existing.confirmed
 }

@@ -16,6 +16,8 @@ import (
 type SlotSource interface {
 	// CheckClaim refuses Options.Claim if the slot is another pipeline's. It changes nothing.
 	CheckClaim(ctx context.Context) error
+	// MentionUnusedSlots warns of the slots that were made for this destination, in a run that reads no log.
+	MentionUnusedSlots(ctx context.Context)
 	// Provisioned reports whether this connection has made a slot or what goes with it, and Unprovision removes just that.
 	Provisioned() bool
 	Unprovision(ctx context.Context) error
@@ -67,6 +69,12 @@ func (e *engine) checkClaim(ctx context.Context) error {
 		return source.CheckClaim(ctx)
 	}
 	return nil
+}
+
+func (e *engine) mentionUnusedSlots(ctx context.Context) {
+	if source, ok := e.source.(SlotSource); ok {
+		source.MentionUnusedSlots(ctx)
+	}
 }
 
 func (t Tap) teardown(ctx context.Context, in *command.Invocation) error {

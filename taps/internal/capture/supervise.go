@@ -44,6 +44,9 @@ func (e *engine) supervise(signalled context.Context, in *command.Invocation) er
 
 	caughtUp, err := e.work(work)
 	wasInterrupted := interrupted.Err() != nil
+	if caughtUp && !e.selection.wantsLog() {
+		e.mentionUnusedSlots(work)
+	}
 	if err == nil && !caughtUp && !e.settings.Follow {
 		e.logger.Warn("stopped before catching up; the next run continues from here")
 		e.emit(supervision.Event{Behind: true})
