@@ -25,6 +25,8 @@ type StoredPipeline struct {
 	Guarded bool `json:"guarded,omitempty"`
 	// Sync is nil unless the destination remembers a run from two URLs.
 	Sync *SyncOptions `json:"sync,omitempty"`
+	// File is nil unless the last file that ran the pipeline keeps something back.
+	File *PipelineFile `json:"file,omitempty"`
 }
 
 // StoredPipelines is what a target's pipelines subcommand prints.

@@ -87,7 +87,21 @@ func recallForRun(ctx context.Context, in *command.Invocation) (*recalled, error
 	if err == nil {
 		err = r.placeAmongSiblings(ctx)
 	}
+	if err == nil {
+		r.resumeSlot(ctx)
+	}
 	return r, cmp.Or(err, refuseGuarded(r.stored))
+}
+
+// resumeSlot goes on by the log if the destination was removed or emptied, and its slot is still on the source.
+func (r *recalled) resumeSlot(ctx context.Context) {
+	if r.stored != nil || r.Method != "" {
+		return
+	}
+	if session, err := r.session(); err == nil && session.HasSlot(ctx) {
+		r.Method = "log"
+		session.Log.Info("the source still has this pipeline's slot, so it goes on with --method log")
+	}
 }
 
 // refuseGuarded keeps two URLs from running a pipeline that has guards. They can state none, so the tap would send everything.
@@ -95,8 +109,7 @@ func refuseGuarded(stored *supervision.StoredPipeline) error {
 	if stored == nil || !stored.Guarded {
 		return nil
 	}
-	return protocol.Errorf(protocol.ExitUsage, "pipeline %s keeps rows or columns back, and with only two URLs it would copy them", stored.Name).
-		WithRemedy("Give its pipeline file instead of the URLs.")
+	return supervise.RefuseURLs(*stored)
 }
 
 // resume makes this the stored pipeline. With no word on its deletes they are marked, which loses no row.
@@ -135,6 +148,10 @@ func (r *recalled) covers(p supervision.StoredPipeline) bool {
 	return !slices.ContainsFunc(p.Tables, func(table string) bool { return !slices.Contains(r.selected, table) })
 }
 
+func (r *recalled) exceeds(p supervision.StoredPipeline) bool {
+	return slices.ContainsFunc(r.selected, func(table string) bool { return !slices.Contains(p.Tables, table) })
+}
+
 // namedByTables reports whether a sync with just these --table flags has run.
 func (r *recalled) namedByTables() bool {
 	return r.stored != nil && (r.siblings == nil || r.sameGlobs(*r.stored))
@@ -147,6 +164,12 @@ func (r *recalled) placeAmongSiblings(ctx context.Context) error {
 		return nil
 	}
 	overlapping := slices.DeleteFunc(slices.Clone(r.siblings), func(p supervision.StoredPipeline) bool { return !r.overlaps(p) })
+	for _, sibling := range overlapping {
+		// These arguments may be the sync that saved the file, spelled otherwise.
+		if sibling.Sync != nil && sibling.File.KeepsBack() && (sibling.File.Limits != nil || r.exceeds(sibling)) {
+			return supervise.RefuseURLs(sibling)
+		}
+	}
 	if len(overlapping) == 1 && ranFromURLs(overlapping[0]) && r.covers(overlapping[0]) {
 		r.resume(overlapping[0])
 		return nil

@@ -24,7 +24,7 @@ func TestURLsDoNotUndoTheGuardsOfTheirSavedFile(t *testing.T) {
 	runFile(strings.Replace(string(plain), "  config:\n", "  config:\n    streams: {main.a: {exclude_columns: [v]}}\n", 1))
 
 	r.segue(2, "sync", source.URL, destination.URL)
-	r.segue(4, "sync", source.URL, destination.URL, "--table", "*") // a new pipeline, which may not have the table
+	r.segue(2, "sync", source.URL, destination.URL, "--table", "*")
 	r.segue(2, "verify", source.URL, destination.URL, "--repair")
 	r.segue(0, "state", "reset", source.URL, destination.URL)
 	r.segue(2, "sync", source.URL, destination.URL)

@@ -51,7 +51,7 @@ func (b *Broken) Unwrap() error { return b.Err }
 
 // pipeline reads all but the tap and the target.
 func (d *document) pipeline(top map[string]*yaml.Node) *Pipeline {
-	p := &Pipeline{Name: d.text(top["name"], "name"), Arguments: []string{d.path}}
+	p := &Pipeline{Name: d.text(top["name"], "name"), Path: filepath.Join(d.dir, filepath.Base(d.path)), Arguments: []string{d.path}}
 	if p.Name == "" {
 		p.Name = strings.TrimSuffix(filepath.Base(d.path), filepath.Ext(d.path))
 	}

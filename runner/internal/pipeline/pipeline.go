@@ -15,7 +15,8 @@ type Pipeline struct {
 	Tap, Target Connector
 	// Catalog is the tap's catalog flag and its absolute path, or nil.
 	Catalog []string
-	// StatePath is absolute.
+	// Path is that of the pipeline's file, if it has one. It and StatePath are absolute.
+	Path      string
 	StatePath string
 	// StateKeeper, if set, is the target of ours whose database has the state in place of the file.
 	StateKeeper *Connector

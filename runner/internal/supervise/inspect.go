@@ -56,6 +56,10 @@ func (i *Inspector) Check(ctx context.Context) supervision.Checked {
 		ofDestination.Warn(i.target.Name + " is not one of Segue's targets, so the destination was not checked")
 	}
 	if i.tap.Ours && i.target.Ours && len(slices.Concat(ofSource, ofDestination).Blocking()) == 0 {
+		warning, err := i.session.vetLimits(ctx, i.tap, i.target)
+		if ofSource.Fail(err); warning != "" {
+			ofSource.Warn(warning)
+		}
 		refused, err := i.session.refusedTables(ctx, i.tap, i.target, last.State)
 		// What stops the tap's dry run is among its own findings.
 		if ofDestination = append(ofDestination, refused...); len(source.Findings.Blocking()) == 0 {

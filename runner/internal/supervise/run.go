@@ -65,6 +65,13 @@ func (s *Session) attempt(ctx context.Context, o Options, tap *connector.Program
 		return err
 	}
 	j := &job{tap: tap, target: target, log: s.Log, listen: s.Listen, save: st.save, ddl: o.DryRun}
+	lifting, err := s.vetLimits(ctx, tap, target)
+	if err != nil {
+		return err
+	}
+	if lifting != "" {
+		s.Log.Warn(lifting)
+	}
 	var begun supervision.Begun
 	if o.DryRun != nil {
 		begun.State, err = st.read(ctx)
@@ -99,6 +106,9 @@ func (s *Session) attempt(ctx context.Context, o Options, tap *connector.Program
 	if sync := s.Pipeline.Sync; sync != nil {
 		options, _ := json.Marshal(sync) // only strings and booleans
 		j.targetArgs = append(j.targetArgs, "--sync="+string(options))
+	} else if limits := s.Pipeline.Limits(); tap.Ours && target.Ours && (limits.KeepsBack() || lifting != "") {
+		file, _ := json.Marshal(limits) // only strings
+		j.targetArgs = append(j.targetArgs, "--pipeline-file="+string(file))
 	}
 	slot := watchForSlot(j)
 	if err := m.oversee(ctx, j, begun); err != nil || o.splitInto == 0 {

@@ -94,6 +94,22 @@ func (s *Session) Slots(ctx context.Context) (slots []supervision.Slot, err erro
 	return slots, err
 }
 
+// HasSlot reports whether the source is known to keep a slot for this pipeline and this destination.
+func (s *Session) HasSlot(ctx context.Context) bool {
+	tap, err := s.find(ctx, s.Pipeline.Tap)
+	if err != nil || !keepsSlots(tap) {
+		return false
+	}
+	// A source that cannot list its slots may still be copied, and the run reports one that is down.
+	var slots []supervision.Slot
+	err = inquire(ctx, tap, nil, []string{"slots"}, &slots, &supervision.Findings{})
+	return err == nil && slices.ContainsFunc(slots, func(slot supervision.Slot) bool {
+		// A derived name has the destination in it.
+		return slot.Pipeline == s.Pipeline.Name && slot.Status != supervision.SlotMissing &&
+			(s.Pipeline.Unnamed || slot.Destination == s.Pipeline.Target.Address())
+	})
+}
+
 // DropSlot removes one of Slots, with its publication.
 func (s *Session) DropSlot(ctx context.Context, name string) error {
 	tap, err := s.find(ctx, s.Pipeline.Tap)

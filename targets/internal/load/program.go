@@ -28,6 +28,7 @@ func Program(name, usage string, open Opener) command.Program {
 			&cli.BoolFlag{Name: "park", Hidden: true},
 			&cli.IntFlag{Name: "part", Hidden: true},
 			&cli.StringFlag{Name: "sync", Hidden: true},
+			&cli.StringFlag{Name: "pipeline-file", Hidden: true},
 			&cli.BoolFlag{Name: "dry-run", Usage: "print the DDL that the input asks for, and change nothing"},
 		},
 		Run: func(ctx context.Context, in *command.Invocation) error {

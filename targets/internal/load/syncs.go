@@ -12,15 +12,16 @@ import (
 	"segue/targets/internal/evolve"
 )
 
-// syncsTable remembers the flags of pipelines that are given as two URLs. They are kept apart from
-// the state, which can be reset. The first such pipeline makes the table.
+// syncsTable remembers the flags of pipelines that are given as two URLs, and what a pipeline's
+// file keeps back. Both are kept apart from the state, which can be reset. The first such pipeline makes the table.
 var syncsTable = controlTable{"syncs", []string{"pipeline text", "definition text"}, []string{"pipeline"}}
 
-// syncRecord is a row of syncsTable.
+// syncRecord is a row of syncsTable. Its Method is empty if the pipeline has never run from two URLs.
 type syncRecord struct {
 	supervision.SyncOptions
 	// Server is the source's.
-	Server string `json:"server"`
+	Server string                    `json:"server"`
+	File   *supervision.PipelineFile `json:"file,omitempty"`
 }
 
 // syncRecords returns every pipeline's record, by name.
@@ -50,16 +51,25 @@ func (c call) syncToRemember(ctx context.Context) (*syncRecord, error) {
 		return nil, err
 	}
 	record, known := records[c.control.pipeline]
-	if !c.IsSet("sync") {
-		if !known {
-			return nil, nil
+	if c.IsSet("pipeline-file") {
+		record.File = nil
+		if err := json.Unmarshal([]byte(c.String("pipeline-file")), &record.File); err != nil {
+			return nil, protocol.Errorf(protocol.ExitUsage, "--pipeline-file: %w", err)
 		}
-		record.HardDelete, record.Superseded = c.settings.HardDelete, true
-		return &record, nil
+		if !record.File.KeepsBack() {
+			record.File = nil
+		}
 	}
-	record.SyncOptions = supervision.SyncOptions{}
-	if err := json.Unmarshal([]byte(c.String("sync")), &record.SyncOptions); err != nil {
-		return nil, protocol.Errorf(protocol.ExitUsage, "--sync: %w", err)
+	switch {
+	case c.IsSet("sync"):
+		record.SyncOptions = supervision.SyncOptions{}
+		if err := json.Unmarshal([]byte(c.String("sync")), &record.SyncOptions); err != nil {
+			return nil, protocol.Errorf(protocol.ExitUsage, "--sync: %w", err)
+		}
+	case known || record.File != nil:
+		record.HardDelete, record.Superseded = c.settings.HardDelete, true
+	default:
+		return nil, nil
 	}
 	if len(records) == 0 {
 		err = c.control.createOnDemand(ctx, syncsTable)
@@ -111,7 +121,10 @@ func printPipelines(ctx context.Context, c call) error {
 	for _, name := range slices.Sorted(maps.Keys(states)) {
 		stored := describePipeline(name, states[name])
 		if record, known := records[name]; known {
-			if stored.Sync = &record.SyncOptions; stored.Server == "" {
+			if record.Method != "" {
+				stored.Sync = &record.SyncOptions
+			}
+			if stored.File = record.File; stored.Server == "" {
 				stored.Server = record.Server
 			}
 		}
