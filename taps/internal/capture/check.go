@@ -77,7 +77,7 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 	if len(found.Blocking()) == 0 {
 		gather(e.checkPosition(ctx, verdict))
 	}
-	gather(e.plan(catalog), nil)
+	gather(e.plan(ctx, catalog), nil)
 	for _, s := range e.streams {
 		checked.Tables = append(checked.Tables, s.tablePlan())
 	}
@@ -118,7 +118,7 @@ func (e *engine) checkPosition(ctx context.Context, verdict Verdict) (supervisio
 
 // plan replaces the streams with those that the catalog would give. Unlike settle, it writes
 // nothing, and goes on past a table whose settings are wrong.
-func (e *engine) plan(catalog []*Table) (found supervision.Findings) {
+func (e *engine) plan(ctx context.Context, catalog []*Table) (found supervision.Findings) {
 	listed := catalog
 	if identifier, ok := e.source.(Identifier); ok {
 		catalog, _ = identifier.Identify(catalog, e.streams)
@@ -127,7 +127,7 @@ func (e *engine) plan(catalog []*Table) (found supervision.Findings) {
 	for s, table := range matched {
 		known[table] = s
 	}
-	guards := e.followGuards(listed, catalog, matched)
+	guards := e.followGuards(listed, catalog, matched, e.newComparer(ctx))
 	e.streams = nil
 	for _, now := range catalog {
 		s := known[now]

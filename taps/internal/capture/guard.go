@@ -40,6 +40,8 @@ type guard struct {
 	Columns []string `json:"columns,omitempty"`
 	// Suspected is set if the source cannot show whether these columns are the guarded one under a new name.
 	Suspected bool `json:"suspected,omitempty"`
+	// Alike is set if only a likeness, and nothing in the catalog, ties the table to From.
+	Alike bool `json:"alike,omitempty"`
 	// Generated is set if these columns are computed from the guarded one, in the same table.
 	Generated bool `json:"generated,omitempty"`
 	// Unfit is set if the guard cannot be applied to this table, as a where cannot to a view without its columns.
@@ -52,7 +54,7 @@ func (g guard) inherited() bool { return g.From != "" || g.Suspected }
 
 // passedOn returns the guard that another table gets from this one, without its columns.
 func (g guard) passedOn(from tableName) guard {
-	return guard{rule: g.rule, From: cmp.Or(g.From, from.String()), Suspected: g.Suspected, Unfit: g.Unfit}
+	return guard{rule: g.rule, From: cmp.Or(g.From, from.String()), Suspected: g.Suspected, Alike: g.Alike, Unfit: g.Unfit}
 }
 
 // streamKeys are the keys under streams that apply to a table, the widest first.

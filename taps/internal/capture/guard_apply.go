@@ -27,7 +27,6 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 			"Let the user see it, or name the view under streams", name))
 		return own, false
 	}
-	lift := fmt.Sprintf("To lift that, set exclude_columns: [] for %s under streams", name)
 	var applied []guard
 	var notes []string
 	for _, g := range t.active() {
@@ -37,25 +36,23 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 		switch obstacle := t.obstacle(g); {
 		case !g.inherited():
 		case g.Predated && (obstacle != "" || !t.canOmit(g)):
-			notes = append(notes, fmt.Sprintf("%s holds values that %s keeps back in %s, but is sent as before. A run with --full-refresh guards it. "+
-				"To keep it as it is, set exclude_columns: [] for it under streams", name, g.Setting, g.From))
+			notes = append(notes, fmt.Sprintf("%s %s, but is sent as before. A run with --full-refresh guards it. "+
+				"To keep it as it is, set exclude_columns: [] for it under streams%s", name, g.tie(), t.alsoLifted(g.rule)))
 			continue
 		case obstacle != "":
-			e.explain(fmt.Sprintf("%s is left out: %s. %s", name, obstacle, lift))
+			e.explain(fmt.Sprintf("%s is left out: %s. %s", name, obstacle, t.remedy(g)))
 			return own, false
-		default:
-			notes = append(notes, t.describe(g, lift))
+		case !t.isOverruled(g):
+			notes = append(notes, t.describe(g))
 		}
 		applied = append(applied, g)
 	}
 	if !t.sendsAColumn(applied) {
-		e.explain(fmt.Sprintf("%s is left out: all its columns come from guarded ones. %s", name, lift))
+		e.explain(fmt.Sprintf("%s is left out: all its columns come from guarded ones. To lift every guard that it inherits, "+
+			"set exclude_columns: [] for it under streams", name))
 		return own, false
 	}
-	if t.lookalike != "" && !t.lifted {
-		notes = append(notes, fmt.Sprintf("%s looks like a copy of %s, but was sent before and does not inherit its guards. "+
-			"Under streams, give it guards of its own, or exclude_columns: [] if it needs none", name, t.lookalike))
-	}
+	notes = append(notes, t.describeUninherited()...)
 	if untraced {
 		notes = append(notes, fmt.Sprintf("the query of the view %s cannot be read, so guards reach only its columns that have a guarded one's name. "+
 			"Let this user see the view's definition", name))
@@ -87,9 +84,9 @@ func (t *guardedTable) obstacle(g guard) string {
 	case !g.inherited():
 		return ""
 	case g.Setting == byExcludeTables:
-		return fmt.Sprintf("it holds values of %s, which is in exclude_tables", g.From)
+		return "it " + g.tie()
 	case g.Unfit:
-		return fmt.Sprintf("it holds values that %s keeps back in %s, and that setting cannot be applied to it", g.Setting, g.From)
+		return fmt.Sprintf("it %s, and that setting cannot be applied to it", g.tie())
 	case !g.namesColumn():
 		return ""
 	}
@@ -120,15 +117,15 @@ func (t *guardedTable) sendsAColumn(guards []guard) bool {
 }
 
 // describe says what an inherited guard does to the table.
-func (t *guardedTable) describe(g guard, lift string) string {
+func (t *guardedTable) describe(g guard) string {
 	effect := "excluded"
 	if g.hashes() {
-		effect = "hashed"
+		effect, g.Columns = "hashed", t.withoutExcluded(g.Columns)
 	}
 	columns := strings.Trim(strings.ReplaceAll(fmt.Sprintf("%q", t.covered(g)), `" "`, `", "`), "[]")
 	switch {
 	case g.Setting == byWhere:
-		return fmt.Sprintf("%s is read with the where of %s, whose rows it holds. %s", t.tableName, g.From, lift)
+		return fmt.Sprintf("%s is read with the where of %s, because it %s. %s", t.tableName, g.From, g.tie(), t.remedy(g))
 	case g.Generated:
 		return fmt.Sprintf("%s: %s is %s, because it is generated from %q. To send it as it is, list it in unguarded_columns for the table under streams",
 			t.tableName, columns, effect, g.Column)
@@ -136,7 +133,7 @@ func (t *guardedTable) describe(g guard, lift string) string {
 		return fmt.Sprintf("%s: %s is %s, because it may be %q under a new name. If it is not, list it in unguarded_columns for the table under streams",
 			t.tableName, columns, effect, g.Column)
 	default:
-		return fmt.Sprintf("%s: %s is %s, because it holds values that %s keeps back in %s. %s", t.tableName, columns, effect, g.Setting, g.From, lift)
+		return fmt.Sprintf("%s: %s is %s, because it %s. %s", t.tableName, columns, effect, g.tie(), t.remedy(g))
 	}
 }
 

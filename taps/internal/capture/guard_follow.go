@@ -9,6 +9,8 @@ import (
 // it had in the last catalog, and those of the tables that its values come from.
 type follower struct {
 	selection selection
+	// rows is nil if only names are to decide what is a copy.
+	rows *comparer
 	// earlier are the tables as they were last seen, and tables as they are now.
 	earlier, tables []*guardedTable
 	byName          map[tableName]*guardedTable
@@ -29,13 +31,15 @@ type guardedTable struct {
 	present bool
 	// unsettled is set on the description of a stream that this catalog does not count for.
 	unsettled bool
-	// lookalike names a guarded table that this one resembles, if it was being sent before that had its guard.
-	lookalike string
+	// missed are the guards of tables that this one resembles, if it was being sent before they had them.
+	missed []guard
+	// unlike names a guarded table whose columns this new one has, but not its rows.
+	unlike string
 }
 
 // followGuards updates the saved guards from a catalog. listed is that catalog before the source identified its tables.
-func (e *engine) followGuards(listed, catalog []*Table, matched map[*Stream]*Table) *follower {
-	f := &follower{selection: e.selection, byName: map[tableName]*guardedTable{}}
+func (e *engine) followGuards(listed, catalog []*Table, matched map[*Stream]*Table, rows *comparer) *follower {
+	f := &follower{selection: e.selection, rows: rows, byName: map[tableName]*guardedTable{}}
 	streams := map[*Table]*Stream{}
 	for s, table := range matched {
 		streams[table] = s

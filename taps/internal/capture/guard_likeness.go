@@ -52,25 +52,32 @@ func (f *follower) inheritByLikeness(t *guardedTable, sources []copySource) (gre
 
 // passByLikeness returns what t inherits of one guard of source.
 func (f *follower) passByLikeness(t, source *guardedTable, g guard, like likeness) []guard {
+	passed := g.passedOn(source.tableName)
+	passed.Alike = true
 	if g.Setting == byExcludeTables {
-		if !t.Sent && f.copiesExcluded(t, source, like) {
-			return []guard{g.passedOn(source.tableName)}
+		if !t.Sent && f.copiesExcluded(t, source, like) && !f.provesUnrelated(like, g) {
+			return []guard{passed}
 		}
+		return nil
+	}
+	if g.From != "" && t.isOriginOf(g) {
 		return nil
 	}
 	// Where a view's query is hidden, or a table came as the guarded one went, a column's name is all that there is to go by.
 	hidden := (t.table.View || like.vanished && len(t.earlier) == 0) && g.namesColumn() && !g.inherited() && !t.Documents
 	if (!like.isCopy() || like.isLoose() && !g.namesColumn()) && !hidden {
-		return nil
+		return f.passToPartialCopy(t, source, g)
 	}
-	passed := g.passedOn(source.tableName)
 	passed.Columns = source.sameColumns(g.Columns, &t.guardRecord)
 	if !like.vanished && t.hasOwnInPlaceOf(passed) {
 		return nil
 	}
+	if f.provesUnrelated(like, g) {
+		return nil
+	}
 	if !t.table.View && t.wasSent(t.covered(passed)) {
-		if !slices.ContainsFunc(t.Guards, func(known guard) bool { return known.rule == g.rule }) {
-			t.lookalike = passed.From
+		if !g.coversColumns() || t.covered(passed) != nil {
+			t.missed = append(t.missed, passed)
 		}
 		return nil
 	}
@@ -86,6 +93,56 @@ func (f *follower) passByLikeness(t, source *guardedTable, g guard, like likenes
 		return []guard{passed}
 	}
 	return []guard{passed, suspected}
+}
+
+// isOriginOf reports whether another table has inherited the guard from this one.
+func (t *guardedTable) isOriginOf(g guard) bool {
+	return t.has(g.rule) && slices.ContainsFunc(t.names(), func(name tableName) bool { return name.String() == g.From })
+}
+
+func (t *guardedTable) has(r rule) bool {
+	return slices.ContainsFunc(t.Guards, func(g guard) bool { return g.rule == r })
+}
+
+// passToPartialCopy guards a column that is about to be sent for the first time, if it has a guarded one's name and values.
+func (f *follower) passToPartialCopy(t, source *guardedTable, g guard) []guard {
+	if !g.namesColumn() || g.inherited() || source.table == nil {
+		return nil
+	}
+	passed := g.passedOn(source.tableName)
+	passed.Alike, passed.Columns = true, source.sameColumns(g.Columns, &t.guardRecord)
+	if passed.Columns == nil || t.has(g.rule) || t.wasSent(t.covered(passed)) || t.hasOwnInPlaceOf(passed) || f.compareRows(t, source, g).copied == nil {
+		return nil
+	}
+	return []guard{passed}
+}
+
+func (f *follower) compareRows(t, source *guardedTable, g guard) comparison {
+	now := f.byName[source.tableName]
+	if now == nil || now == t || t.lifted {
+		return comparison{}
+	}
+	return f.rows.compare(t, now.table, source.covered(g))
+}
+
+// provesUnrelated reports whether its rows clear a table that has a guarded one's columns, and no name that suggests a copy.
+// An archive of moved rows shares none with its original either, so it takes more than that. It takes least for
+// a guard of rows, because a table that lacks rows looks whole, while one that lacks a column does not.
+func (f *follower) provesUnrelated(like likeness, g guard) bool {
+	t, source := like.table, like.source
+	if like.named || like.vanished || t.has(g.rule) || like.namesake && g.coversColumns() || !like.namesake && like.mentionsSource() {
+		return false
+	}
+	rows := f.compareRows(t, source, g)
+	stoodBeside := len(source.earlier) == 0 && source.table != nil || len(t.earlier) > 0
+	unrelated := rows.ownRows && (stoodBeside || rows.keysCollide)
+	if g.coversColumns() && len(t.Columns) == like.shared {
+		unrelated = rows.ownRows && stoodBeside && rows.keysCollide
+	}
+	if unrelated && !t.Sent {
+		t.unlike = source.String()
+	}
+	return unrelated
 }
 
 // hasOwnInPlaceOf reports whether the table's own guards already decide on all that g covers. Without
@@ -170,7 +227,7 @@ func (l likeness) isCopy() bool {
 		// Every collection has the same columns.
 		return l.named || l.namesake
 	case l.named, l.namesake:
-		return l.shared > 0 && 2*l.shared >= min(columns, sourceColumns)
+		return l.sharesMoreThanKey() && 2*l.shared >= min(columns, sourceColumns)
 	case l.vanished && (l.shared == sourceColumns && l.shared > 1 || l.shared == columns && l.shared >= tellingColumns):
 		// A table may have been renamed, and have gained or lost a column.
 		return true
@@ -178,8 +235,23 @@ func (l likeness) isCopy() bool {
 		return l.shared >= tellingColumns || columns == sourceColumns && (l.vanished || l.source.hasOwnGuard())
 	default:
 		// A table and one of its columns may both have been renamed.
-		return l.vanished && columns == sourceColumns && l.shared == columns-1 && l.shared > 0
+		return l.vanished && columns == sourceColumns && l.shared == columns-1 && l.shared > 0 &&
+			(l.sharesMoreThanKey() || l.source.hasOwnGuard() && len(l.table.earlier) == 0)
 	}
+}
+
+// sharesMoreThanKey reports whether the two share a column that is in neither's key, or is guarded, or all of the source's.
+func (l likeness) sharesMoreThanKey() bool {
+	keys := slices.Concat(l.table.key(), l.source.key())
+	return l.shared == len(l.source.Columns) || slices.ContainsFunc(l.source.Columns, func(c recordedColumn) bool {
+		guarded := slices.ContainsFunc(l.source.Guards, func(g guard) bool { return slices.Contains(g.Columns, c.ID) })
+		return l.table.position(c.Name) >= 0 && (guarded || !slices.Contains(keys, c.Name))
+	})
+}
+
+// mentionsSource reports whether the source's name is a word of the table's, as in people_history.
+func (l likeness) mentionsSource() bool {
+	return mentions(strings.ReplaceAll(l.table.Name, "_", " "), strings.ReplaceAll(l.source.Name, "_", " "))
 }
 
 // isLoose is true for a namesake that lacks some of the source's columns, and for a table that has more and nothing else to
@@ -188,7 +260,7 @@ func (l likeness) isLoose() bool {
 	if l.namesake && !l.vanished {
 		return l.shared < len(l.source.Columns)
 	}
-	return len(l.table.Columns) > l.shared && !l.named && !l.vanished && !mentions(strings.ReplaceAll(l.table.Name, "_", " "), strings.ReplaceAll(l.source.Name, "_", " "))
+	return len(l.table.Columns) > l.shared && !l.named && !l.vanished && !l.mentionsSource()
 }
 
 const digits = "0123456789"

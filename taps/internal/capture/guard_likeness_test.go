@@ -65,7 +65,7 @@ func TestWhichTablesInheritByLikeness(t *testing.T) {
 					catalog = append(catalog, tableOf(description))
 				}
 				if descriptions != nil {
-					e.followGuards(catalog, catalog, nil)
+					e.followGuards(catalog, catalog, nil, nil)
 				}
 			}
 			var heirs []string

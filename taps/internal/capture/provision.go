@@ -39,7 +39,7 @@ func (e *engine) checkBeforeProvisioning(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	trial.plan(catalog)
+	trial.plan(ctx, catalog)
 	if checker, ok := trial.source.(Checker); ok {
 		found, err := checker.CheckTables(ctx, trial.planned())
 		if err == nil {

@@ -31,10 +31,12 @@ type selection struct {
 	fullOnly bool
 	// explained has what this run has said of the tables and columns that inherited guards keep out.
 	explained []string
+	// compared has what this run has found in the rows of tables that resemble guarded ones.
+	compared map[string]comparison
 }
 
 func newSelection(settings Settings, catalog *protocol.Catalog) selection {
-	s := selection{settings: settings}
+	s := selection{settings: settings, compared: map[string]comparison{}}
 	if catalog != nil {
 		s.catalog = map[string]*protocol.CatalogStream{}
 		for i := range catalog.Streams {

@@ -71,7 +71,7 @@ var guardScenarios = []Scenario{
 		Name: "a guard that is added later leaves alone a table with the same columns that was sent before",
 		Ways: []Way{Full},
 		Steps: []Step{
-			{SQL: twoColumns + `CREATE TABLE u (id int PRIMARY KEY, a text, b text); INSERT INTO u VALUES (1, 'x', 'y')`},
+			{SQL: twoColumns + `CREATE TABLE u (id int PRIMARY KEY, a text, b text); INSERT INTO u SELECT * FROM t`},
 			{
 				SQL: `UPDATE u SET b = 'z'`, Tap: forT(replica.Settings{"exclude_columns": []string{"b"}}),
 				Want: Want{Equal: []string{"u"}, AnyWay: true, Log: []string{"u looks like a copy of"}},

@@ -135,7 +135,7 @@ func (d *draft) retire(j int, rebuilding bool) (removed bool) {
 	t := d.Table
 	c := &t.Columns[j]
 	change := Change{Change: "drop_column", Column: c.Name, From: c.Type.String(), Risk: Orange, Action: "dropped"}
-	if c.Kept = true; d.keeps() {
+	if c.Kept = true; d.keeps() || d.shape.spares(*c, t) {
 		c.Staged, change.Action = d.stages(), "kept"
 		d.note(change)
 		return false
@@ -154,6 +154,13 @@ func (d *draft) retire(j int, rebuilding bool) (removed bool) {
 	}
 	t.Columns = slices.Delete(t.Columns, j, j+1)
 	return true
+}
+
+// spares reports whether the shape lacks a column of t only for a guard that may not erase what is stored.
+func (s Shape) spares(c Column, t *Table) bool {
+	return slices.ContainsFunc(s.identity().Guards, func(g schemas.Guard) bool {
+		return g.Kind != schemas.GuardWhere && !g.Erase && (g.Name == c.Source || s.continues(t) && c.ID != "" && g.ID == c.ID)
+	})
 }
 
 // addColumn adds column i of the shape, with its fill or with the values of column copyFrom.
