@@ -42,6 +42,8 @@ type Identity struct {
 	// Shadowed is set if DefaultSchema has another selected table called Table.
 	// Where both go to one schema of the destination, that one gets the name.
 	Shadowed bool `json:"shadowed,omitempty"`
+	// CopyOf is set if one of Segue's targets fills the source table, and the tap can see from where.
+	CopyOf *Original `json:"copy_of,omitempty"`
 	// Withheld names the source's columns that exclude_columns keeps back.
 	Withheld []string `json:"withheld,omitempty"`
 	// Guards are all that the settings keep back, for a target that erases what it stored earlier.
@@ -58,6 +60,13 @@ type Identity struct {
 	// Distinct, if not 0, is the stream's version, and promises that until its next
 	// SCHEMA no record is a delete or has the key of another.
 	Distinct int64 `json:"distinct,omitempty"`
+}
+
+// Original is the table that another is a copy of. Server is as in Identity.
+type Original struct {
+	Server string `json:"server"`
+	Schema string `json:"schema"`
+	Table  string `json:"table"`
 }
 
 // Why a stream's version rose.

@@ -93,6 +93,24 @@ func TestSwappedURLsAreRefused(t *testing.T) {
 	})
 }
 
+func TestSwappedURLsOfTwoKindsAreRefusedThoughNoNameClashes(t *testing.T) {
+	t.Parallel()
+	shop, copied := servers.Postgres(t), servers.SQLite(t)
+	shop.Exec(t, threeRows)
+	segueOn(t, "sync", shop.URL, copied.URL).MustExit(t, 0)
+	before := catalogOf(t, shop)
+	segueOn(t, "sync", copied.URL, shop.URL).MustExit(t, 4, "swapped")
+	if after := catalogOf(t, shop); after != before {
+		t.Errorf("the refused run changed the shop from %q to %q", before, after)
+	}
+
+	// A copy may still go on to a third database, also into a table that was made for it.
+	onward := servers.SQLite(t)
+	onward.Exec(t, "CREATE TABLE t (id int PRIMARY KEY, v text)")
+	segueOn(t, "sync", copied.URL, onward.URL).MustExit(t, 0)
+	expectRows(t, onward, "SELECT count(*) FROM t", "3")
+}
+
 func TestASecondSourceIsRefusedTheFirstsTable(t *testing.T) {
 	inEachDestination(t, func(t *testing.T, open func(testing.TB) *servers.Database) {
 		for _, bare := range []bool{false, true} {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"log/slog"
 	"net/url"
 	"path/filepath"
 	"sync"
@@ -19,12 +18,10 @@ import (
 
 // source is an open database file.
 type source struct {
-	db        *sql.DB
-	path      string
-	readers   int
-	selects   func(schema, table string) bool
-	hasGuards bool
-	log       *slog.Logger
+	db      *sql.DB
+	path    string
+	readers int
+	options capture.Options
 
 	// file is what Recognize last found the file to be.
 	file fileTraits
@@ -51,10 +48,7 @@ func connect(ctx context.Context, options capture.Options) (capture.Source, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &source{
-		db: db, path: path, readers: options.Readers(), selects: options.Selects, hasGuards: options.HasGuards,
-		log: options.Log, surveys: map[string]*survey{},
-	}
+	s := &source{db: db, path: path, readers: options.Readers(), options: options, surveys: map[string]*survey{}}
 	if _, err := db.ExecContext(ctx, "SELECT count(*) FROM sqlite_schema"); err != nil {
 		s.Close()
 		if resultCode(err) == sqlite3.SQLITE_BUSY {

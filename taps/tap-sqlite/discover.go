@@ -51,7 +51,7 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 	var found []*capture.Table
 	for _, table := range tables {
 		exists := true
-		if s.selects(schemaName, table.Name) {
+		if s.options.Selects(schemaName, table.Name) {
 			err = s.inSnapshot(ctx, func(tx *sql.Tx) (err error) {
 				exists, err = s.describe(ctx, tx, table)
 				return err
@@ -67,10 +67,12 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 			found = append(found, table)
 		}
 	}
-	if s.hasGuards {
-		err = s.traceViews(ctx, found)
+	if s.options.HasGuards {
+		if err := s.traceViews(ctx, found); err != nil {
+			return nil, err
+		}
 	}
-	return found, err
+	return s.options.WithoutOwnOutput(found, s.Server(), func([]string) ([]capture.ControlRow, error) { return s.controlRows(ctx) })
 }
 
 // describe fills in a table that has only its name.

@@ -42,7 +42,7 @@ func (s *source) survey(ctx context.Context, tx *sql.Tx, declared declaration) (
 		return nil, err
 	}
 	if _, key := seen.shape(); key == nil && len(declared.keys) > 0 {
-		s.log.Warn(fmt.Sprintf("%s.%s is read as a table with no key: its key holds NULLs, or values of several storage classes",
+		s.options.Log.Warn(fmt.Sprintf("%s.%s is read as a table with no key: its key holds NULLs, or values of several storage classes",
 			schemaName, declared.name))
 	}
 	s.mu.Lock()

@@ -102,7 +102,7 @@ func TestAdoptsOtherTargetsTables(t *testing.T) {
 			SQL: wiseTable, Stderr: "still has plain values",
 			Input: under("T", strings.Replace(suite.Ours(1, "1 id int32; 3 price float64"), `"version_reason"`, `"withheld":["UserName"],"version_reason"`, 1)),
 		}}},
-		{Name: "abbreviated columns", Steps: []suite.Step{{
+		{Name: "abbreviated columns", Settings: suite.Settings{"default_target_schema": "public"}, Steps: []suite.Step{{
 			SQL:   "CREATE TABLE a_b (id numeric PRIMARY KEY, mwmwmwmwmwmw2 varchar)",
 			Input: under("s-A-b", suite.Theirs(`"id"`, `"id":{"type":"integer"},"`+long+`":{"type":"string"}`), suite.Row(`"id":1,"`+long+`":"x"`)),
 			Want:  suite.Want{"tables": "a_b", "SELECT mwmwmwmwmwmw2 FROM a_b": "x"},
@@ -142,6 +142,10 @@ func TestAdoptsNothingOnAGuess(t *testing.T) {
 			{Settings: suite.Settings{"schema": ""}, Input: under("t", wise, suite.Row(`"id":1`))},
 			{Input: under("t", wise, suite.Activate(2)), Exit: 4, Stderr: "belongs to the pipeline", Want: suite.Want{live: "1"}},
 		}},
+		{Name: "a table of another schema that only has the stream's name", Settings: suite.Settings{"schema": "", "adopt_tables": map[string]bool{"*": true}}, Steps: []suite.Step{{
+			SQL: plain("t", "varchar"), Input: []string{strings.Replace(idV, "public-t", "archive-t", 1)},
+			Want: suite.Want{"SELECT * FROM public.t": "1|a", "SELECT count(*) FROM archive.t": "0"},
+		}}},
 		{Name: "another stream's", Steps: []suite.Step{
 			{SQL: wiseTable, Input: under("T", wise)},
 			{Input: under("a-t", wise), Want: suite.Want{"tables": "a-t t"}},

@@ -36,10 +36,11 @@ func (s *Session) vetFirstRun(ctx context.Context, tap, target *connector.Progra
 	for _, f := range refused[:min(len(refused), listedRefusals)] {
 		problems = append(problems, f.Problem)
 	}
-	if more := len(refused) - len(problems); more > 0 {
-		problems = append(problems, fmt.Sprintf("segue check lists %d more", more))
+	remedy := "Nothing was changed. " + refused[0].Remedy
+	if len(refused) > 1 {
+		remedy += fmt.Sprintf("\nsegue check lists all %d tables, each with its remedy.", len(refused))
 	}
-	return protocol.Errorf(protocol.ExitDecision, "%s", strings.Join(problems, "\n")).WithRemedy("Nothing was changed. %s", refused[0].Remedy)
+	return protocol.Errorf(protocol.ExitDecision, "%s", strings.Join(problems, "\n")).WithRemedy("%s", remedy)
 }
 
 // announcedShapes returns the SCHEMA messages that a run from saved would send.

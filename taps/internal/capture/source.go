@@ -118,8 +118,10 @@ type Table struct {
 	Origins *Origins `json:"-"`
 	// Generated gives, for each generated column, the names of those that it is computed from. Nil names stand for all.
 	// It is needed only where Origins is.
-	Generated  map[string][]string `json:"-"`
-	Partitions []string            `json:"-"`
+	Generated map[string][]string `json:"-"`
+	// CopyOf is as in schemas.Identity.
+	CopyOf     *schemas.Original `json:"-"`
+	Partitions []string          `json:"-"`
 	// Rows is an estimate, or 0.
 	Rows int64 `json:"-"`
 	// LogObstacle says why the log cannot serve the table, with the remedy.

@@ -149,7 +149,7 @@ func (s *Stream) wireTable() *schemas.Table {
 		Epoch: s.engine.checkpoint.Epoch, TableID: s.TableID, Shape: s.Shape, Named: s.Named, Tentative: s.tentative,
 		System: s.engine.system, Server: s.engine.checkpoint.Server, Lineage: s.engine.checkpoint.Lineage,
 		Schema: s.Source.Schema, Table: s.Source.Name, DefaultSchema: s.engine.defaults.schema, Shadowed: s.engine.defaults.shadow(s.Source),
-		ForeignKeys: s.Source.ForeignKeys, VersionReason: s.VersionReason, Infers: s.Inferred,
+		ForeignKeys: s.Source.ForeignKeys, CopyOf: s.Source.CopyOf, VersionReason: s.VersionReason, Infers: s.Inferred,
 	}}
 	table.Identity.Filter, table.Identity.Guards = s.filterDigest(), s.wireGuards()
 	if s.distinct {

@@ -58,6 +58,9 @@ func (c Claims) key(name Name) Name { return Name{name.Schema, c.naming.fold(nam
 // on returns the claims that have the name for a table, or for its backup, old name or incoming table.
 func (c Claims) on(name Name) []Claim { return c.byName[c.key(name)] }
 
+// Has reports whether another pipeline uses a name.
+func (c Claims) Has(name Name) bool { return len(c.on(name)) > 0 }
+
 // claims may be a moment old, unless fresh is set.
 func (d *draft) claims(fresh bool) Claims {
 	claims, err := d.Adoption.Claims(fresh)
@@ -120,7 +123,8 @@ func (d *draft) refuseClaims(name Name, claims []Claim) {
 		case !d.shape.hasSourceOf(theirs) || theirs.Source != source || theirs.Aside:
 			d.refuseTable(loadElsewhere, "%s belongs to the pipeline %q: it is a copy of %s, and %s", name, other, theirs.describeSource(), d.shape.describeSource())
 		case theirs.Owner.Guards != d.shape.owner().Guards:
-			d.refuseTable("Give this pipeline the same where, exclude_columns and hash_columns, or load into another schema or database.",
+			d.refuseTable("Give this pipeline the same where, exclude_columns and hash_columns, or load into another schema or database. "+
+				"Overwriting the table would also load whatever only that pipeline keeps back.",
 				"%s belongs to the pipeline %q, which may keep other rows or columns back than this one does", name, other)
 		case theirs.Window != nil:
 			d.refuseTable("Complete that migration first.", "%s belongs to the pipeline %q, which has a migration of it open", name, other)

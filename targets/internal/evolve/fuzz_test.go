@@ -48,7 +48,7 @@ func FuzzNames(f *testing.F) {
 	f.Add("_Segue_tables", "a\x00b,a_b,"+strings.Repeat("é", 40)+","+strings.Repeat("é", 41))
 	f.Add("a-b-c.D-"+strings.Repeat("x", 70), strings.Repeat("long_name_", 7))
 	naming := Naming{MaxBytes: 63, IgnoresCase: true, ReservedColumns: []string{"rowid"}, Schema: "public", KeepsSchemas: true}
-	adoption := Adoption{Variants: true, Claims: func(bool) (Claims, error) { return Claims{}, nil }}
+	adoption := Adoption{Variants: true, Claims: func(bool) (Claims, error) { return Claims{}, nil }, HasRows: func(Name) (bool, error) { return false, nil }}
 	f.Fuzz(func(t *testing.T, stream, columns string) {
 		if stream == "" || !utf8.ValidString(stream+" "+columns) || len(columns) > 1000 {
 			return

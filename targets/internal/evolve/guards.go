@@ -85,12 +85,6 @@ func (t *Table) WithGuards(shape Shape) *Table {
 	return d.Table
 }
 
-// IsFilledBy reports whether a shape is known to come from t's source.
-func (t *Table) IsFilledBy(shape Shape) bool { return shape.hasSourceOf(t) }
-
-// Has reports whether another pipeline uses a name.
-func (c Claims) Has(name Name) bool { return len(c.on(name)) > 0 }
-
 // Precedes reports whether t holds the rows of a dropped source table whose name later has since taken.
 func (t *Table) Precedes(later *Table) bool {
 	return t.Number != later.Number && t.Source == later.Source && (t.Dropped || t.Aside && t.Epoch != later.Epoch)

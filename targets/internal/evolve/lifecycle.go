@@ -26,6 +26,7 @@ func (d *draft) establish() {
 		}
 	}
 	d.refuseSource(t.Name)
+	d.refuseSwap()
 	d.findVariant()
 	if existing := d.occupant(t.Name); existing != nil {
 		d.adopt(existing)

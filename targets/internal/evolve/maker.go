@@ -21,13 +21,19 @@ var pipelineWiseTypes = []string{
 	"timestamp without time zone", "time without time zone", "jsonb",
 }
 
-// makerOf returns the kind of target that made a table, or nothing if none did. Most leave columns named _sdc_.
-// Where one was set to leave none, the settings must be that target's, and the table as it would have made it.
+// makerOf returns the other maker whose target made a table, or nothing. Most leave columns named _sdc_. Where one was set to
+// leave none, the settings must be that target's, and the table as it would have made it.
 func (d *draft) makerOf(existing *Existing) Maker {
-	if existing.column(receivedAt.Name) != nil {
+	isMark := func(c ExistingColumn) bool { return strings.HasPrefix(strings.ToLower(c.Name), "_sdc_") }
+	isAnothersMark := func(c ExistingColumn) bool { return isMark(c) && c.Name != DeletedAt.Name && c.Name != Version.Name }
+	switch {
+	case len(d.shape.Key) > 0 && len(existing.Key) == 0:
+		return "" // CREATE TABLE AS copies the columns, and no key
+	case existing.column(Version.Name) != nil && !slices.ContainsFunc(existing.Columns, isAnothersMark):
+		return "" // Segue's own
+	case existing.column(receivedAt.Name) != nil:
 		return MeltanoLabs
-	}
-	if slices.ContainsFunc(existing.Columns, func(c ExistingColumn) bool { return strings.HasPrefix(strings.ToLower(c.Name), "_sdc_") }) {
+	case slices.ContainsFunc(existing.Columns, isMark):
 		return OtherMaker
 	}
 	isUnlikeWise := func(c *ExistingColumn) bool { return c != nil && !slices.Contains(pipelineWiseTypes, c.SQL) }

@@ -50,7 +50,7 @@ func (d *draft) moveNamesake(source Name) {
 		return
 	}
 	moved := holder.clone()
-	if moved.Name = d.nameApart(holder.Source, source); d.describe(moved.Name) != nil || len(d.claims(false).on(moved.Name)) > 0 {
+	if moved.Name = d.nameApart(holder.Source, source); d.describe(moved.Name) != nil || d.claims(false).Has(moved.Name) {
 		return
 	}
 	d.Displaced = moved

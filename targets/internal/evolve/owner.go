@@ -54,6 +54,9 @@ func (s Shape) hasSourceOf(t *Table) bool {
 	}
 }
 
+// IsFilledBy reports whether a shape is known to come from t's source.
+func (t *Table) IsFilledBy(shape Shape) bool { return shape.hasSourceOf(t) }
+
 // isStrangerTo reports whether s may not go on in t, a table of its own pipeline. Pipelines that were given
 // no name are all called "default", so the name proves little. A table with no Owner goes by the name alone.
 func (s Shape) isStrangerTo(t *Table) bool { return t.Owner != nil && !s.hasSourceOf(t) }
@@ -126,25 +129,39 @@ func (s Shape) describeSource() string {
 	if s.Identity == nil {
 		return s.Stream + " comes from another maker's tap"
 	}
-	return s.Stream + " comes from the database " + s.Identity.Server
+	return "this stream is " + Name{s.Identity.Schema, s.Identity.Table}.String() + " of the database " + s.Identity.Server
 }
 
 // refuseUsersTable lets a table that no pipeline has be adopted only if that cannot cost anyone's rows.
 func (d *draft) refuseUsersTable(existing *Existing) {
-	name := d.Table.Name
-	switch {
-	case d.shape.isOfACopy():
-		// The original of a copy may be empty, or the work of another Singer target.
-		d.refuseTable("Check the order: the source comes first, and then the destination.",
-			"%s exists in the destination, and the source's table is itself a copy that Segue made: the two databases seem to be swapped", name)
-	case d.makerOf(existing) == "" && d.hasRows(name):
+	switch name := d.Table.Name; {
+	case d.makerOf(existing) != "" || !d.hasRows(name):
+	case existing.column(Version.Name) != nil:
+		d.refuseTable(loadElsewhere, "%s exists in the destination with Segue's columns, but no pipeline has a record of it, so its rows may be of any source", name)
+	default:
 		d.refuseTable(loadElsewhere, "%s exists in the destination, and has rows that no Singer target loaded", name)
 	}
 }
 
-// isOfACopy reports whether one of Segue's targets wrote the source table.
-func (s Shape) isOfACopy() bool {
-	return s.Identity != nil && s.ColumnIndex(Version.Name) >= 0 && s.ColumnIndex(schemas.DeletedAt+"_source") >= 0
+// refuseSwap refuses to load a copy back into the database that it was made from.
+func (d *draft) refuseSwap() {
+	i, name := d.shape.Identity, d.Table.Name
+	if i == nil || d.Adoption.allows(d.shape.Stream) {
+		return
+	}
+	var swapped bool
+	if original := i.CopyOf; original != nil {
+		// On one server, a copy may be copied on to a third place.
+		swapped = supervision.IsSameServer(original.Server, d.Server) && (i.Server != d.Server || d.Naming.same(name, Name{original.Schema, original.Table}))
+	} else if d.shape.ColumnIndex(Version.Name) >= 0 && d.shape.ColumnIndex(schemas.DeletedAt+"_source") >= 0 {
+		// It is a copy of an unknown table, which may be the one that has its name here, even if that is empty.
+		swapped = d.occupant(name) != nil
+	}
+	if swapped {
+		problem := fmt.Sprintf("%s is a copy that Segue made, and seems to be of this destination: the two databases are swapped", d.Table.Source)
+		d.fail(protocol.Errorf(protocol.ExitDecision, "%w", NotOwned(problem)).WithRemedy("Give the source first, and then the destination. "+
+			"Only to replace the original by its copy, and so lose its newer rows, set %s in the target.", adoptSetting(d.shape.Stream)))
+	}
 }
 
 func (d *draft) hasRows(name Name) bool {

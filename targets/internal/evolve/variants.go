@@ -33,6 +33,10 @@ func (n Naming) variantTables(stream string) []Name {
 		wise.Schema = cmp.Or(n.Mapping[parts[min(last-1, 1)]], n.Schema)
 	}
 	wise = Name{strings.ToLower(wise.Schema), n.suffixed(wiseSpelling(wise.Table), "")}
+	// PipelineWise's target needs a setting for its schema. With none, only a table beside Segue's can be its work.
+	if n.KeepsSchemas && len(n.Mapping) == 0 && last > 0 && wise.Schema != strings.ToLower(parts[min(last-1, 1)]) {
+		return []Name{meltano}
+	}
 	return []Name{meltano, wise}
 }
 
@@ -115,7 +119,7 @@ func (d *draft) findVariant() {
 	t, identity := d.Table, d.shape.identity()
 	// Only the stream's own entry speaks for a table that is unlike it.
 	wanted := d.Adoption.Decided[t.Stream]
-	if !d.Adoption.Variants || d.Adoption.forbids(t.Stream) || t.Waits || d.occupant(t.Name) != nil {
+	if !d.Adoption.Variants || d.Adoption.forbids(t.Stream) || t.Waits || identity.Shadowed || d.occupant(t.Name) != nil {
 		return
 	}
 	var doubted []Name
@@ -129,8 +133,11 @@ func (d *draft) findVariant() {
 		isSegues := !stamped && existing.column(Version.Name) != nil || len(d.claimsOn(name, existing)) > 0
 		switch alike, same := d.likeness(existing); {
 		case !wanted && (isSegues || !alike):
-		case !d.Adoption.allows(t.Stream) && d.makerOf(existing) == "" && d.hasRows(name):
-			doubted = append(doubted, name)
+		case !wanted && d.makerOf(existing) == "":
+			// A user's table is no concern of ours under another name, unless it has the rows that a bookmark takes for loaded.
+			if d.hasRows(name) {
+				doubted = append(doubted, name)
+			}
 		case d.Adoption.allows(t.Stream), same, stamped && name.Table == wiseSpelling(t.Source.Table):
 			t.Name = name
 			return
@@ -141,6 +148,6 @@ func (d *draft) findVariant() {
 	if doubted != nil {
 		doubt := fmt.Sprintf("another target may have loaded %s into %s, but that table does not show it for certain", t.Stream, doubted[0])
 		d.fail(protocol.Errorf(protocol.ExitDecision, "%w", NotOwned(doubt)).
-			WithRemedy("Nothing was changed. To go on in that table, set %s. With false, %s is made instead.", adoptSetting(t.Stream), t.Name))
+			WithRemedy("To go on in that table, set %s. With false, %s is made instead.", adoptSetting(t.Stream), t.Name))
 	}
 }

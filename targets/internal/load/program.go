@@ -103,10 +103,10 @@ func connected(open Opener, mode access, work func(context.Context, call) error)
 		if mode != owning {
 			openControl = readControl
 		}
-		if c.control, err = openControl(ctx, destination, c.settings.Name); err != nil {
-			return err
+		if c.control, err = openControl(ctx, destination, c.settings.Name); err == nil {
+			err = work(ctx, c)
 		}
-		return c.explainOutage(destination.Session, work(ctx, c))
+		return c.explainOutage(destination.Session, err)
 	}
 }
 

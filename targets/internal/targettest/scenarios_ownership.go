@@ -52,6 +52,11 @@ var ownershipScenarios = []Scenario{
 		},
 		{Input: copyOf(fromEU, 1, `"id":1`), Want: Want{liveIDs: "1"}},
 	}},
+	{Name: "a table with Segue's columns and no record is of an unknown source", Steps: []Step{
+		{Input: copyOf(fromEU, 1, `"id":1`)},
+		{SQL: "CREATE TABLE u AS SELECT * FROM t", Input: Closed(Shape{Epoch: "eu", ID: "200", Table: "u", Columns: idA}.Line()), Exit: 4, Stderr: "no pipeline has a record"},
+		{SQL: "DELETE FROM _segue_tables", Input: copyOf(fromUS, 2, `"id":2`), Exit: 4, Stderr: "no pipeline has a record", Want: Want{liveIDs: "1"}},
+	}},
 	{Name: "a user's table in place of a loaded one is the user's", Settings: Settings{"on_drop": "drop"}, Steps: []Step{
 		{Input: []string{Theirs(`"id"`, theirIDA), Row(`"id":1`)}},
 		{SQL: "DROP TABLE t; " + usersTable, Input: []string{Activate(2), Theirs(`"id"`, theirIDA)}, Exit: 4, Stderr: "no Singer target"},
