@@ -55,6 +55,8 @@ type Identity struct {
 	Infers bool `json:"infers,omitempty"`
 	// Dropped is set when the table was dropped or deselected.
 	Dropped bool `json:"dropped,omitempty"`
+	// Spared is set beside Dropped if only an inherited guard keeps the table out, so that a target must keep what it stored.
+	Spared bool `json:"spared,omitempty"`
 	// VersionReason is why the version last rose: ReasonCopy or ReasonTruncate.
 	VersionReason string `json:"version_reason,omitempty"`
 	// Distinct, if not 0, is the stream's version, and promises that until its next

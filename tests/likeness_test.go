@@ -98,7 +98,11 @@ func TestLikenessDropsNothingStored(t *testing.T) {
 	p.Name, p.StatePath = p.Name+"_new", p.StatePath+".new"
 	p.Run(t).MustExit(t, 0, "looks like a copy of")
 	expectRows(t, p.Destination, "SELECT card FROM "+p.Table(t, "vendors"), "gold")
-	p.Ignore["vendors"] = []string{"card"}
+
+	names := p.Table(t, "names")
+	p.Tap["streams"].(replica.Settings)["public.people"].(replica.Settings)["where"] = "id < 2"
+	p.Run(t).MustExit(t, 0, "names is left out")
+	expectRows(t, p.Destination, "SELECT count(*) FROM "+names, "2")
 	p.Equal(t, "vendors")
 }
 

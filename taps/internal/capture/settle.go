@@ -41,7 +41,8 @@ func (e *engine) settle(ctx context.Context, catalog []*Table) error {
 			taken[now], kept = true, append(kept, s)
 			err = e.settleStream(s, now)
 		} else {
-			err = e.drop(s)
+			// If the settings still select the table, only an inherited guard keeps it out.
+			err = e.drop(s, now != nil && guards.byName[nameOf(now)].selected)
 		}
 		if err != nil {
 			return err
@@ -163,7 +164,7 @@ func (e *engine) add(now *Table, own StreamSettings) error {
 const firstCopy = "first copy"
 
 // drop tells the target that a table is gone or no longer selected.
-func (e *engine) drop(s *Stream) error {
+func (e *engine) drop(s *Stream, spared bool) error {
 	e.dirty = true
 	if s.Version == 0 {
 		return nil
@@ -175,7 +176,7 @@ func (e *engine) drop(s *Stream) error {
 	}
 	s.Shape = nextNumber(s.Shape)
 	table := s.wireTable()
-	table.Identity.Dropped = true
+	table.Identity.Dropped, table.Identity.Spared = true, spared
 	e.out = protocol.AppendSchema(s.appendBarrier(e.out), s.Stream, table)
 	return e.flush()
 }

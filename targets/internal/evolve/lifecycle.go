@@ -153,7 +153,7 @@ func (d *draft) dropTable() {
 		t.Shape = max(t.Shape, d.shape.Identity.Shape)
 		return
 	}
-	if d.keeps() {
+	if d.keeps() || d.shape.Identity.Spared {
 		d.note(Change{Change: "drop_table", Risk: Orange, Action: "kept"})
 		t.Dropped, t.Staged = true, d.stages()
 		if d.shape.continues(t) {
