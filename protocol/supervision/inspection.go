@@ -134,8 +134,6 @@ type LogStatus struct {
 type LastCommit struct {
 	Time  time.Time       `json:"time,omitzero"`
 	State json.RawMessage `json:"state,omitempty"`
-	// Occupied is set if the pipeline has no state, and the destination has tables that a first run could meet.
-	Occupied bool `json:"occupied,omitempty"`
 }
 
 // PipelineStatus is how a pipeline stands, as segue status prints it.

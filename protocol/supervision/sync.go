@@ -35,6 +35,9 @@ type StoredPipelines struct {
 	Server        string           `json:"server"`
 	ControlSchema string           `json:"control_schema"`
 	Pipelines     []StoredPipeline `json:"pipelines"`
+	// Stateless is set if the pipeline that asks has no state, and Occupied if there are then tables that its first run could meet.
+	Stateless bool `json:"stateless,omitempty"`
+	Occupied  bool `json:"occupied,omitempty"`
 }
 
 // Find returns nil if no pipeline has the name.

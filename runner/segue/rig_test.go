@@ -38,7 +38,7 @@ func foreign(body string) string {
 // Its status has a state, so that no run is vetted as a first one.
 func ours(body string) string {
 	return "#!/bin/sh\n" + `[ "$1" = --about ] && exec echo '{"segue_protocol": 1}'
-case " $* " in *" status "*) exec echo '{"state": {}}';; *" pipelines "*) exec echo '{}';; esac
+case " $* " in *" pipelines "*) exec echo '{}';; esac
 fail() { echo '{"level":"ERROR","msg":"'"$2"'","failure":{"code":'$1',"remedy":"Mend it."}}' >&2; exit $1; }` +
 		readFlags + body + "\n"
 }

@@ -18,7 +18,7 @@ func (s *Session) vetLimits(ctx context.Context, tap, target *connector.Program)
 	if !tap.Ours || !target.Ours {
 		return "", nil
 	}
-	all, err := askPipelines(ctx, target)
+	all, err := s.askPipelines(ctx, target)
 	stored := all.Find(s.Pipeline.Name)
 	if err != nil || stored == nil || !stored.File.KeepsBack() {
 		return "", err

@@ -83,6 +83,7 @@ func (s *Session) attempt(ctx context.Context, o Options, tap *connector.Program
 		if err := s.vetFirstRun(ctx, tap, target); err != nil {
 			return err
 		}
+		s.pipelines.Store(nil)
 		begun, err = st.begin(ctx)
 		// A full refresh is one way out of a corrupt state file.
 		if o.FullRefresh && !target.Ours && protocol.CodeOf(err) == protocol.ExitUsage {

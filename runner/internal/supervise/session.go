@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"segue/protocol"
 	"segue/runner/internal/connector"
@@ -21,6 +22,8 @@ type Session struct {
 	Pipeline *pipeline.Pipeline
 	Log      *slog.Logger
 	Listen   connector.Listener
+
+	pipelines atomic.Pointer[pipelinesAnswer]
 }
 
 func (s *Session) find(ctx context.Context, c pipeline.Connector) (*connector.Program, error) {

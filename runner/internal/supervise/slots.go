@@ -49,27 +49,13 @@ func (s *Session) claimant(ctx context.Context, target *connector.Program) (c su
 		}
 		c.Mark("address", c.Destination)
 	}
-	stored, err := askPipelines(ctx, holder)
+	stored, err := s.askPipelines(ctx, holder)
 	if err != nil {
 		return c, err
 	}
 	c.Mark("server", stored.Server, stored.ControlSchema)
 	c.FirstRun = stored.Find(fmt.Sprint(holder.Config["name"])) == nil
 	return c, nil
-}
-
-// StoredPipelines lists the pipelines that have loaded this one's destination, which must be one of our targets'.
-func (s *Session) StoredPipelines(ctx context.Context) (supervision.StoredPipelines, error) {
-	target, err := s.find(ctx, s.Pipeline.Target)
-	if err != nil {
-		return supervision.StoredPipelines{}, err
-	}
-	return askPipelines(ctx, target)
-}
-
-func askPipelines(ctx context.Context, target *connector.Program) (stored supervision.StoredPipelines, err error) {
-	err = inquire(ctx, target, nil, []string{"pipelines"}, &stored, &supervision.Findings{})
-	return stored, err
 }
 
 // CheckSource returns the tables that a first run would read, and the source's identity. The tap must be ours.

@@ -20,11 +20,11 @@ func (s *Session) vetFirstRun(ctx context.Context, tap, target *connector.Progra
 	if !tap.Ours || !target.Ours {
 		return nil
 	}
-	var last supervision.LastCommit
-	if err := inquire(ctx, target, nil, []string{"status"}, &last, &supervision.Findings{}); err != nil || last.State != nil {
+	stored, err := s.askPipelines(ctx, target)
+	if err != nil || !stored.Stateless {
 		return err
 	}
-	if !last.Occupied {
+	if !stored.Occupied {
 		_, err := s.announcedShapes(ctx, tap, nil)
 		return err
 	}

@@ -98,13 +98,29 @@ func (l *loader) rememberSync(ctx context.Context, state []byte) error {
 }
 
 // printPipelines lists the pipelines that have committed a state here, whatever the name in the settings.
+func (c *control) isStateless(ctx context.Context) (bool, error) {
+	found := false
+	err := c.query(ctx, pipelinesTable, "SELECT 1 FROM @ WHERE pipeline = ? AND state IS NOT NULL", func(*sql.Rows) error {
+		found = true
+		return nil
+	})
+	return !found && err == nil, err
+}
+
 func printPipelines(ctx context.Context, c call) error {
 	all := supervision.StoredPipelines{Server: c.control.Server, ControlSchema: c.control.ControlSchema, Pipelines: []supervision.StoredPipeline{}}
+	var err error
+	if all.Stateless, err = c.control.isStateless(ctx); all.Stateless {
+		all.Occupied, err = c.control.Dialect.HasTables(ctx)
+	}
+	if err != nil {
+		return err
+	}
 	if !c.control.exists {
 		return c.print(all)
 	}
 	states := map[string]supervision.TapState{}
-	err := Query(ctx, c.control.Conn, func(rows *sql.Rows) error {
+	err = Query(ctx, c.control.Conn, func(rows *sql.Rows) error {
 		var name string
 		var state []byte
 		err := rows.Scan(&name, &state)
