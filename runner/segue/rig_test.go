@@ -35,7 +35,7 @@ func foreign(body string) string {
 }
 
 // ours makes a script pass for one of Segue's programs. `fail CODE MESSAGE` ends it as they end.
-// Its status has a state, so that no run is vetted as a first one.
+// Its answer to pipelines has no run vetted as a first one.
 func ours(body string) string {
 	return "#!/bin/sh\n" + `[ "$1" = --about ] && exec echo '{"segue_protocol": 1}'
 case " $* " in *" pipelines "*) exec echo '{}';; esac
