@@ -232,7 +232,8 @@ func (l likeness) isCopy() bool {
 		// A table may have been renamed, and have gained or lost a column.
 		return true
 	case l.shared == sourceColumns:
-		return l.shared >= tellingColumns || columns == sourceColumns && (l.vanished || l.source.hasOwnGuard())
+		onlyAKey := l.shared == 1 && len(l.source.key()) == 1
+		return l.shared >= tellingColumns || columns == sourceColumns && (l.vanished || l.source.hasOwnGuard() && !onlyAKey)
 	default:
 		// A table and one of its columns may both have been renamed.
 		return l.vanished && columns == sourceColumns && l.shared == columns-1 && l.shared > 0 &&

@@ -185,7 +185,7 @@ func (c *checkpoint) validate() error {
 		if len(t.Cursors) > 2 || t.Pass != nil && len(t.Pass.Cursors) > len(t.Cursors) {
 			return fmt.Errorf("%s has too many cursors", t.Stream)
 		}
-		if slices.Contains(t.Source.KeyColumns(), -1) {
+		if slices.ContainsFunc(t.Source.KeyColumns(), func(i int) bool { return i < 0 || t.Source.Promoted(i) }) {
 			return fmt.Errorf("the key of %s, %q, names an unknown column", t.Stream, t.Source.Key)
 		}
 		for _, id := range t.columnIDs() {
