@@ -136,8 +136,9 @@ func (f *follower) provesUnrelated(like likeness, g guard) bool {
 	rows := f.compareRows(t, source, g)
 	stoodBeside := len(source.earlier) == 0 && source.table != nil || len(t.earlier) > 0
 	unrelated := rows.ownRows && (stoodBeside || rows.keysCollide)
-	if g.coversColumns() && len(t.Columns) == like.shared {
-		unrelated = rows.ownRows && stoodBeside && rows.keysCollide
+	if g.coversColumns() {
+		// A table that has appeared since may be the guarded one under a new name, whatever has been written to it.
+		unrelated = rows.ownRows && stoodBeside && (rows.keysCollide || len(t.Columns) > like.shared)
 	}
 	if unrelated && !t.Sent {
 		t.unlike = source.String()
