@@ -91,8 +91,14 @@ func TestPartsShareTheFirstCopy(t *testing.T) {
 				t.Fatalf("a finished part loaded %d rows", again[0])
 			}
 			expectPlan(t, p, 3)
-			if rest := p.Run(t).Summary(t).Rows; rest != 2 {
-				t.Fatalf("the plain run loaded %d rows, want the 2 that have no key", rest)
+			want := int64(2) // the rows that have no key
+			if c.method == "FULL_TABLE" {
+				// No log brings this change to what a part has read, so the plain run reads those tables again.
+				p.Source.Exec(t, `UPDATE big SET a = 'changed' WHERE id = 1`)
+				want += splitRows
+			}
+			if rest := p.Run(t).Summary(t).Rows; rest != want {
+				t.Fatalf("the plain run loaded %d rows, want %d", rest, want)
 			}
 			p.Equal(t)
 			expectPlan(t, p, 3)

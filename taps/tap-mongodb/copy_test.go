@@ -83,7 +83,8 @@ func TestMixedIDsAcrossAResume(t *testing.T) {
 		t.Fatalf("the first run was not cut short: %+v", first)
 	}
 	r.Tap = replica.Settings{}
-	same(t, "rows of both runs", first.Rows+r.Run(t).Summary(t).Rows, int64(len(ids)))
+	// The second run finishes the copy, and then reads every document once more.
+	same(t, "rows of both runs", first.Rows+r.Run(t).Summary(t).Rows, 2*int64(len(ids)))
 	r.Equal(t)
 }
 

@@ -1,9 +1,11 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,6 +57,10 @@ func (e *engine) readChunks(ctx context.Context, deadline time.Time) error {
 	}
 	if len(queue.tables) == 0 {
 		return nil
+	}
+	if !e.settings.Follow {
+		// If every run is cut short, a table that is read again and again must not keep the later ones waiting for ever.
+		slices.SortStableFunc(queue.tables, func(a, b *chunkedTable) int { return cmp.Compare(a.Pass.Queued, b.Pass.Queued) })
 	}
 	if err := e.flush(); err != nil {
 		return err

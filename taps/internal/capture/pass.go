@@ -50,7 +50,16 @@ func (s *Stream) due() bool {
 	if s.engine.survey.passesOver(s) || s.awaitsPlainRun() {
 		return false
 	}
-	return !s.Live() || s.Resend != "" || s.Pass == nil && (len(s.Backfills) > 0 || s.Refill != "" || s.Method != LogBased && !time.Now().Before(s.nextPass))
+	return !s.Live() || s.Resend != "" || s.resumesFromStart() || s.Pass == nil && (len(s.Backfills) > 0 || s.Refill != "" || s.Method != LogBased && !time.Now().Before(s.nextPass))
+}
+
+// resumesFromStart reports whether an earlier run left a FULL_TABLE pass with every key still to read.
+// Such a pass is started afresh, since one that is resumed must be followed by a second reading.
+func (s *Stream) resumesFromStart() bool {
+	if s.Method != FullTable || s.Pass == nil || s.Pass.Partial || !s.passStarted.IsZero() || len(s.Backfills) > 0 {
+		return false
+	}
+	return len(s.Pass.Ranges) == 1 && s.Pass.Ranges[0].After == nil && s.Pass.Ranges[0].Through == nil
 }
 
 // startPasses starts what is due. It follows settle, so the shapes are current.
@@ -88,7 +97,10 @@ func (e *engine) startPass(ctx context.Context, s *Stream) error {
 		return protocol.Errorf(protocol.ExitFailed, "%s needs a copy for the %dth time in this run, because %s", s.Stream, s.copies, s.Stale).
 			WithRemedy("Run again when that has stopped happening, or read the table by FULL_TABLE.")
 	}
-	next := &pass{Ranges: []Range{{}}}
+	next := &pass{Ranges: []Range{{}}, Queued: time.Now().UnixMilli()}
+	if s.Pass != nil {
+		next.Queued = s.Pass.Queued
+	}
 	if s.Method == Incremental {
 		if err := e.planCursors(ctx, s, next); err != nil {
 			return err
@@ -129,8 +141,8 @@ func (e *engine) finishPasses() error {
 			}
 			s.activate()
 			e.logger.Info("copied", "stream", s.Stream, "rows", s.Pass.Rows)
-			if s.Method == FullTable && s.passStarted.IsZero() && !s.readEarlier {
-				e.logger.Info("rows that an earlier run copied may have changed since; they are read again next time", "stream", s.Stream)
+			if s.Method == FullTable && s.passStarted.IsZero() {
+				e.logger.Info("rows that an earlier run copied may have changed since, so the table is read once more", "stream", s.Stream)
 			}
 		}
 		e.emit(supervision.Event{Progress: &supervision.Progress{Stream: s.Stream, Rows: s.Pass.Rows, Total: s.Pass.Rows, Done: true}})
@@ -143,15 +155,13 @@ func (e *engine) finishPasses() error {
 }
 
 func (e *engine) nextPassTime(s *Stream) time.Time {
-	resumed := s.passStarted.IsZero()
 	switch {
-	case resumed && (s.Method == Incremental || s.readEarlier):
-		// Its watermark, or every row, dates from an earlier run, so this run has yet to catch up.
+	case s.passStarted.IsZero():
+		// The pass was resumed. Its watermark, or some of its rows, date from an earlier run, so this run has yet to catch up.
+		// FULL_TABLE reads every range again, because only a new version retires a row that was sent and then deleted.
 		return time.Time{}
 	case !e.settings.Follow:
 		return never
-	case resumed:
-		return time.Now().Add(fullTablePause)
 	case s.Method == Incremental:
 		return time.Now().Add(max(incrementalPause, 10*time.Since(s.passStarted)))
 	default:

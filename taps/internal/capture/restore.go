@@ -16,7 +16,7 @@ func (e *engine) restore(saved state, requests []supervision.Request) {
 	}
 	e.committed = e.checkpoint.Position
 	for _, t := range e.checkpoint.Tables {
-		s := &Stream{tracked: t, engine: e, restored: true, readEarlier: t.Pass != nil && len(t.Pass.Ranges) == 0}
+		s := &Stream{tracked: t, engine: e, restored: true}
 		s.settings = e.savedSettings(s)
 		e.streams = append(e.streams, s)
 		s.resend(t.ResendNext)

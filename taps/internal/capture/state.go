@@ -116,6 +116,8 @@ type pass struct {
 	// Ranges are still to be read. With none left, the pass ends once the log has caught up.
 	Ranges []Range `json:"ranges"`
 	Rows   int64   `json:"rows"`
+	// Queued is when the pass became due, in Unix milliseconds. A bounded run reads the oldest pass first.
+	Queued int64 `json:"queued,omitempty"`
 	// Partial is set when the pass reads only some rows, by Cursors or by Where, and so retires none.
 	Partial bool         `json:"partial,omitempty"`
 	Cursors []cursorPass `json:"cursors,omitempty"`

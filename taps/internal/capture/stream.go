@@ -29,10 +29,9 @@ type Stream struct {
 	// admissible is set when the last catalog showed the coverage that was admitted.
 	admissible bool
 	// nextPass is when a table that is not in the log is read again.
-	nextPass    time.Time
+	nextPass time.Time
+	// passStarted is zero until this run starts a pass, and so during one that it resumed.
 	passStarted time.Time
-	// readEarlier is set if the saved state left this run nothing to read of its pass.
-	readEarlier bool
 	// restored is set if it comes from a saved state.
 	restored bool
 	// tentative is as in schemas.Identity, for a Shape that this run numbered.

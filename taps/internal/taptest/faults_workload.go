@@ -3,7 +3,6 @@ package taptest
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 	"time"
 
@@ -143,13 +142,9 @@ func (w *workload) stop(t *testing.T) {
 }
 
 // converge stops the changes, and requires that one run succeeds and leaves the destination equal to the source.
-// It allows a second run only where the first says that it resumed a FULL_TABLE copy.
 func (w *workload) converge(t *testing.T) {
 	t.Helper()
 	w.stop(t)
-	result := w.pipeline.Start(t).Wait(t)
-	if w.ended(t, "a whole run", result, 0); !w.source.Log && strings.Contains(result.Log, resumedFullRead) {
-		w.ended(t, "the run after a resumed one", w.pipeline.Start(t).Wait(t), 0)
-	}
+	w.ended(t, "a whole run", w.pipeline.Start(t).Wait(t), 0)
 	w.pipeline.Equal(t)
 }

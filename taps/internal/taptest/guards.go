@@ -57,8 +57,12 @@ func (s Source) hashedKeyInParts(t *testing.T, p *replica.Pipeline) {
 	}
 	// A new plan moves what the part has left into the state.
 	mustRun(t, p, "plan", "--parts", "2")
-	if rows := mustRun(t, p, "run").Summary(t).Rows; rows >= 900 {
-		t.Errorf("the plain run read %d rows, and so also those of the part", rows)
+	rows := mustRun(t, p, "run").Summary(t).Rows
+	if !s.Log {
+		rows -= 900 // FULL_TABLE reads both tables once more.
+	}
+	if rows >= 900 {
+		t.Errorf("the plain run read %d rows to finish the copy, and so also those of the part", rows)
 	}
 	p.Equal(t)
 }

@@ -20,8 +20,6 @@ const (
 	wideRowCount = 3000
 	// outlastRound is longer than the engine goes on starting chunks before it sends a STATE.
 	outlastRound = 3200 * time.Millisecond
-	// resumedFullRead is what a run says that did not read a FULL_TABLE table whole.
-	resumedFullRead = "they are read again next time"
 )
 
 // wideRows are so wide that neither the first chunk nor the rest fits in a pipe.
@@ -35,7 +33,7 @@ type heldTap struct {
 	read    strings.Builder
 }
 
-func startTap(t *testing.T, p *replica.Pipeline) *heldTap {
+func startTap(t *testing.T, p *replica.Pipeline, args ...string) *heldTap {
 	t.Helper()
 	reader, writer, err := os.Pipe()
 	if err != nil {
@@ -43,7 +41,7 @@ func startTap(t *testing.T, p *replica.Pipeline) *heldTap {
 	}
 	defer func() { _ = writer.Close() }()
 	t.Cleanup(func() { _ = reader.Close() })
-	command := p.TapCommand(t)
+	command := p.TapCommand(t, args...)
 	command.Stdout = writer
 	return &heldTap{Process: replica.Start(t, command), command: command, output: bufio.NewReader(reader)}
 }
@@ -96,38 +94,56 @@ func (s Source) killedCopyResumes(t *testing.T, p *replica.Pipeline) {
 		t.Fatalf("the destination has %d rows, want the first chunk's %d", copied, firstChunk)
 	}
 
-	changes := `UPDATE t SET a = 'ahead' WHERE id = 2500; DELETE FROM t WHERE id = 2501; INSERT INTO t VALUES (9000, 'beyond');`
-	if s.Log {
-		changes += `UPDATE t SET a = 'behind' WHERE id = 1; DELETE FROM t WHERE id = 2;
-			UPDATE t SET id = -1 WHERE id = 2502; UPDATE t SET id = 9001 WHERE id = 3`
-	}
-	s.exec(t, p, changes)
+	s.exec(t, p, `UPDATE t SET a = 'ahead' WHERE id = 2500; DELETE FROM t WHERE id = 2501; INSERT INTO t VALUES (9000, 'beyond');
+		UPDATE t SET a = 'behind' WHERE id = 1; DELETE FROM t WHERE id = 2;
+		UPDATE t SET id = -1 WHERE id = 2502; UPDATE t SET id = 9001 WHERE id = 3`)
 	result := p.Run(t)
 	p.Equal(t)
-	if rows := result.Summary(t).Rows; rows >= wideRowCount-int64(copied)/2 {
-		t.Errorf("the second run loaded %d rows, so it started over\n%s", rows, result.Log)
+	rows := result.Summary(t).Rows
+	if !s.Log {
+		// With no log to bring the changes, the resumed copy is followed by a whole one.
+		rows -= wideRowCount
+	}
+	if rows >= wideRowCount-int64(copied)/2 {
+		t.Errorf("the second run loaded %d rows to finish the copy, so it started over\n%s", rows, result.Log)
 	}
 }
 
-// stoppedFullRead stops a FULL_TABLE run in the first chunk of a table with so many rows, and changes a row that it has read.
+// stopInFirstChunk runs a bare pipe from its saved state, and stops the tap at its first row.
+func stopInFirstChunk(t *testing.T, p *replica.Pipeline) {
+	t.Helper()
+	var args []string
+	if _, err := os.Stat(p.StatePath); err == nil {
+		args = []string{"--state", p.StatePath}
+	}
+	tap := startTap(t, p, args...)
+	tap.readTo(t, "RECORD")
+	tap.terminate(t).MustExit(t, 143, "stopped before catching up")
+	target := p.TargetCommand(t)
+	target.Stdin = strings.NewReader(tap.read.String())
+	states := strings.Split(strings.TrimSpace(replica.Start(t, target).Wait(t).MustExit(t, 0).Stdout), "\n")
+	must(t, os.WriteFile(p.StatePath, []byte(states[len(states)-1]), 0o600))
+}
+
+// stoppedFullRead stops a FULL_TABLE run in the first chunk of a table with so many rows, and changes rows that it has read.
 func (s Source) stoppedFullRead(rows int) func(*testing.T, *replica.Pipeline) {
 	return func(t *testing.T, p *replica.Pipeline) {
 		s.exec(t, p, wideRows+`; DELETE FROM t WHERE id > `+strconv.Itoa(rows))
 		p.Tap["replication_method"], p.Tap["workers"], p.Bare = fullTable, 1, true
-		tap := startTap(t, p)
-		tap.readTo(t, "RECORD")
-		tap.terminate(t).MustExit(t, 143)
-		target := p.TargetCommand(t)
-		target.Stdin = strings.NewReader(tap.read.String())
-		must(t, os.WriteFile(p.StatePath, []byte(replica.Start(t, target).Wait(t).MustExit(t, 0).Stdout), 0o600))
-
-		s.exec(t, p, `UPDATE t SET a = 'behind' WHERE id = 1`)
-		// A second run is allowed only if the first read part of the table, and says so.
-		if said := strings.Contains(p.Run(t).Log, resumedFullRead); said && rows < firstChunk {
-			t.Error("the run was content with what the stopped one had read")
-		} else if said {
-			p.Run(t)
-		}
+		stopInFirstChunk(t, p)
+		s.exec(t, p, `UPDATE t SET a = 'behind' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (-1, 'before')`)
+		p.Run(t)
 		p.Equal(t)
 	}
+}
+
+// everyFullReadIsStopped lets each run read one chunk. Both tables must arrive, though the first is always due again.
+func (s Source) everyFullReadIsStopped(t *testing.T, p *replica.Pipeline) {
+	s.exec(t, p, wideRows+`; CREATE TABLE u (id int PRIMARY KEY, a text); INSERT INTO u SELECT id, a FROM t WHERE id < 1500`)
+	p.Tap["replication_method"], p.Tap["workers"], p.Bare = fullTable, 1, true
+	const chunks = 3
+	for range chunks {
+		stopInFirstChunk(t, p)
+	}
+	p.Equal(t)
 }

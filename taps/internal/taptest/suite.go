@@ -105,6 +105,7 @@ func (s Source) Run(t *testing.T) {
 		"exit codes":                               s.exitCodes,
 		"signals":                                  s.signals,
 		"a full read is stopped midway":            s.stoppedFullRead(wideRowCount),
+		"every full read is stopped":               s.everyFullReadIsStopped,
 		"a full read is stopped at its end":        s.stoppedFullRead(firstChunk - 1),
 	} {
 		s.runInto(t, name, []string{"sqlite"}, test)
