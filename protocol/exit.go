@@ -23,6 +23,7 @@ const (
 	ExitLogLost     ExitCode = 5   // the source no longer has the log after the saved position, or is another database
 	ExitLocked      ExitCode = 6   // another run holds the pipeline
 	ExitDifferences ExitCode = 7   // verify found that the destination differs
+	ExitIncomplete  ExitCode = 8   // verify found no difference, but could not compare every table
 	ExitInterrupted ExitCode = 130 // stopped by SIGINT
 	ExitTerminated  ExitCode = 143 // stopped by SIGTERM
 )

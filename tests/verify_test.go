@@ -117,11 +117,12 @@ func TestVerifyLeavesPendingChangesToTheNextRun(t *testing.T) {
 			p.Run(t)
 			p.Destination.Exec(t, `ALTER TABLE people ADD COLUMN mine text DEFAULT 'x'`)
 			p.Source.Exec(t, `ALTER TABLE people ADD COLUMN age int; UPDATE people SET mail = 'z' WHERE id = 1; TRUNCATE carts; CREATE TABLE later (id int PRIMARY KEY)`)
-			tables := verify(t, p, 0, "incomplete")
+			tables := verify(t, p, 8, "incomplete")
 			wantCompared(t, tables, supervision.Compared{Stream: "people", Rows: 2, Changed: 1})
 			if tables["carts"].Skipped == "" || tables["later"].Skipped == "" {
 				t.Errorf("a truncated table and a new one were compared: %+v", tables)
 			}
+			verify(t, p, 8, "incomplete", "--table", "carts")
 			verify(t, p, 2, "failed", "--table", "nothing")
 			p.Run(t)
 			wantCompared(t, verify(t, p, 0, "ok"), supervision.Compared{Stream: "people", Rows: 2})

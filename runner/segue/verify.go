@@ -38,6 +38,9 @@ func verify(ctx context.Context, in *command.Invocation) error {
 	if err == nil {
 		err = unmended(compared, in.Bool("repair"))
 	}
+	if err == nil {
+		err = uncompared(compared)
+	}
 	return errors.Join(err, console.NewVerdict(name, compared, err).Write(in.Stdout, !console.IsTerminal(in.Stdout)))
 }
 
@@ -52,4 +55,19 @@ func unmended(compared []supervision.Compared, repaired bool) error {
 		return err.WithRemedy("A new copy did not mend that. Look for another writer, for rejected records, or for a tap that sends no ACTIVATE_VERSION.")
 	}
 	return err.WithRemedy("--repair copies those tables again. Under FULL_TABLE, a row that changed since the last run counts as a difference.")
+}
+
+// uncompared returns the error for the tables that could not be compared, if there are any. Exit 0 must mean that all are equal.
+func uncompared(compared []supervision.Compared) error {
+	var streams []string
+	for _, table := range compared {
+		if table.Skipped != "" {
+			streams = append(streams, table.Stream)
+		}
+	}
+	if streams == nil {
+		return nil
+	}
+	return protocol.Errorf(protocol.ExitIncomplete, "%s could not be compared", strings.Join(streams, ", ")).
+		WithRemedy("Run the pipeline, and verify again. To pass over a table that is no longer written, name the others with --table.")
 }

@@ -28,10 +28,10 @@ func NewVerdict(pipeline string, tables []supervision.Compared, err error) Verdi
 	switch {
 	case v.ExitCode == protocol.ExitDifferences:
 		v.Status = "differences"
+	case v.ExitCode == protocol.ExitIncomplete:
+		v.Status = "incomplete"
 	case err != nil:
 		v.Status, v.Error = "failed", errorText(err)
-	case slices.ContainsFunc(tables, func(t supervision.Compared) bool { return t.Skipped != "" }):
-		v.Status = "incomplete"
 	case slices.ContainsFunc(tables, supervision.Compared.Differs):
 		v.Status = "repaired"
 	}
