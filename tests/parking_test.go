@@ -2,6 +2,8 @@ package tests
 
 import (
 	"errors"
+	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -60,6 +62,58 @@ func TestAChangeThatIsTakenBackUnparks(t *testing.T) {
 		follower.Await(t, func() error { return p.Compare() })
 		follower.Terminate(t).MustExit(t, 0)
 	})
+}
+
+func TestEverySignalShowsAParkedTable(t *testing.T) {
+	t.Parallel()
+	p := replica.New(t, servers.Postgres(t), servers.SQLite(t))
+	p.Tap["replication_method"], p.Target["schema_changes"] = "LOG_BASED", "fail"
+	p.Source.Exec(t, `CREATE TABLE t (id int PRIMARY KEY, a text); INSERT INTO t VALUES (1, 'one')`)
+	p.Run(t)
+	p.Source.Exec(t, `ALTER TABLE t RENAME COLUMN a TO b; UPDATE t SET b = 'new'`)
+	const cause, remedy = "rename_column", "schema_changes: follow"
+
+	follower := p.Start(t, "--follow", "--metrics", ":0")
+	await := func(path string, code int, phrases ...string) {
+		t.Helper()
+		follower.Await(t, func() error {
+			return answers(regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(follower.Log(t))+path, code, phrases)
+		})
+	}
+	await("/healthz", http.StatusServiceUnavailable, "public-t is parked", cause, remedy)
+	await("/metrics", http.StatusOK, `stream="public-t",phase="parked"} 1`, "segue_table_parked{", cause, remedy)
+	inspect(t, p, "status", 0, "PROBLEM (destination): public-t is parked", cause, remedy)
+	inspect(t, p, "report -o -", 0, "1 parked table", cause, remedy)
+	summary := follower.Terminate(t).Stdout
+	for _, phrase := range []string{`"parked":[{"stream":"public-t"`, cause, remedy} {
+		if !strings.Contains(summary, phrase) {
+			t.Errorf("the summary does not say %q: %s", phrase, summary)
+		}
+	}
+
+	p.Target["schema_changes"] = "follow"
+	if after := p.Run(t).Stdout + inspect(t, p, "status", 0); strings.Contains(after, "parked") {
+		t.Errorf("the table still shows as parked: %s", after)
+	}
+	p.Equal(t)
+}
+
+func TestTheReportQuotesNoServersRefusal(t *testing.T) {
+	t.Parallel()
+	p := replica.New(t, servers.SQLite(t), servers.SQLite(t))
+	p.Target["on_drop"] = "drop"
+	p.Source.Exec(t, `CREATE TABLE t (id int PRIMARY KEY, a text, n int); INSERT INTO t VALUES (1, 'one', 1)`)
+	p.Run(t)
+	p.Destination.Exec(t, `CREATE VIEW in_the_way AS SELECT n FROM t`)
+	p.Source.Exec(t, `ALTER TABLE t DROP COLUMN n`)
+	p.Start(t).Wait(t).MustExit(t, 4)
+	inspect(t, p, "status", 0, "in_the_way")
+	if page := inspect(t, p, "report -o -", 0, "the destination refuses to"); strings.Contains(page, "in_the_way") {
+		t.Error("the report has the server's own words, which may quote a row")
+	}
+	p.Destination.Exec(t, `DROP VIEW in_the_way`)
+	p.Run(t)
+	p.Equal(t)
 }
 
 // A view is in the way only once the DDL runs.

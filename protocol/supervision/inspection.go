@@ -103,6 +103,8 @@ const (
 	// PhaseStreaming is for a table that the log keeps current, and PhaseCopied for any other that is complete.
 	PhaseStreaming Phase = "streaming"
 	PhaseCopied    Phase = "copied"
+	// PhaseParked comes from the destination, and overrides the tap's phase.
+	PhaseParked Phase = "parked"
 )
 
 // TablePhase is what a state says of one table.
@@ -134,6 +136,8 @@ type LogStatus struct {
 type LastCommit struct {
 	Time  time.Time       `json:"time,omitzero"`
 	State json.RawMessage `json:"state,omitempty"`
+	// Parked are the tables that lack changes which the state has passed.
+	Parked []Parked `json:"parked,omitempty"`
 }
 
 // PipelineStatus is how a pipeline stands, as segue status prints it.
@@ -146,7 +150,9 @@ type PipelineStatus struct {
 	SourceDown bool        `json:"source_down"`
 	Log        *LogStatus  `json:"log,omitempty"`
 	Migrations []Migration `json:"migrations"`
-	Findings   Findings    `json:"findings"`
+	// Parked tables are among the Findings too.
+	Parked   []Parked `json:"parked,omitempty"`
+	Findings Findings `json:"findings"`
 }
 
 // TableStanding joins what the tap and the target know of a table.

@@ -98,6 +98,8 @@ type TableStatus struct {
 	Stream string `json:"stream"`
 	// Status is live, rebuilding, migrating, stale, parked or dropped.
 	Status string `json:"status"`
+	// Parked says why, if that is its status.
+	Parked *Parked `json:"parked,omitempty"`
 	// Table is its name in the destination, if it has one yet.
 	Table string `json:"table,omitempty"`
 	// Rows counts the live rows, and may be an estimate.

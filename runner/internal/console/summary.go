@@ -34,6 +34,8 @@ type Summary struct {
 	Seconds       float64           `json:"seconds"`
 	// Behind is set when the tap stopped before it had caught up.
 	Behind bool `json:"behind"`
+	// Parked are the tables that got no rows, because they wait for a decision.
+	Parked []supervision.Parked `json:"parked,omitempty"`
 	// Migrations are the open ones, nearest deadline first.
 	Migrations []Window `json:"migrations"`
 	// Parts are those still to run. Only a plan that succeeded has the list.
@@ -50,6 +52,9 @@ type Counts struct {
 
 func (s *Summary) add(event supervision.Event) {
 	s.Behind = s.Behind || event.Behind
+	if event.Parked != nil {
+		s.Parked = event.Parked
+	}
 	for _, l := range event.Loaded {
 		c := s.Streams[l.Stream]
 		s.Streams[l.Stream] = Counts{c.Upserted + l.Upserted, c.Deleted + l.Deleted, c.Rejected + l.Rejected, c.SchemaChanges + l.SchemaChanges}
@@ -60,6 +65,10 @@ func (s *Summary) add(event supervision.Event) {
 
 func (s *Summary) conclude(pipeline string, elapsed time.Duration, err error) {
 	s.Pipeline, s.ExitCode, s.Seconds = pipeline, protocol.CodeOf(err), float64(elapsed.Milliseconds())/1000
+	s.Parked = slices.Clone(s.Parked)
+	for i, p := range s.Parked {
+		s.Parked[i].Reason = new(command.Scrubber).Scrub(p.Reason)
+	}
 	switch s.ExitCode {
 	case protocol.ExitOK:
 		s.Status = "ok"
@@ -107,6 +116,9 @@ func (s Summary) WriteText(w io.Writer) error {
 	}
 	if s.Behind {
 		text += "The run stopped before it had caught up with the source.\n"
+	}
+	for _, p := range s.Parked {
+		text += command.Printable(p.Stream+" is parked: "+p.Reason) + "\n  " + command.Printable(p.Remedy) + "\n"
 	}
 	if len(s.Parts) > 0 {
 		text += fmt.Sprintf("Run `segue run --part K` for each K in %v, and then a plain run.\n", s.Parts)

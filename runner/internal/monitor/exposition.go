@@ -54,6 +54,10 @@ func (m *Monitor) exposition(v view) string {
 	for _, table := range v.Tables {
 		phase(1, "stream", table.Stream, "phase", string(table.Phase))
 	}
+	parked := p.family("table_parked", "gauge", "1 for a table that gets no rows until its remedy is applied.")
+	for _, table := range v.Parked {
+		parked(1, "stream", table.Stream, "cause", table.Cause(), "remedy", table.Remedy)
+	}
 	m.writeCounts(p)
 	return p.String()
 }

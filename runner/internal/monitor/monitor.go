@@ -110,8 +110,18 @@ func (m *Monitor) look() view {
 	return m.view
 }
 
-// ailment says why the run is unhealthy, or returns "". It quotes no error, since clients are not authenticated.
+// ailment says why the run is unhealthy, a line for each reason, or returns "".
+// It quotes no server's error, since clients are not authenticated.
 func (m *Monitor) ailment(v view) string {
+	reasons := []string{m.pipelineAilment(v)}
+	for _, p := range v.Parked {
+		reasons = append(reasons, fmt.Sprintf("%s is parked: %s. %s", p.Stream, p.Cause(), p.Remedy))
+	}
+	return strings.TrimSpace(strings.Join(reasons, "\n"))
+}
+
+// pipelineAilment says what holds up every table, or returns "".
+func (m *Monitor) pipelineAilment(v view) string {
 	copying := slices.ContainsFunc(v.Tables, func(t supervision.TableStanding) bool { return t.Phase == supervision.PhaseCopying })
 	quiet := min(v.taken.Sub(m.started), v.taken.Sub(v.LastRun))
 	switch {

@@ -38,6 +38,7 @@ type page struct {
 	Facts
 	Policy    string
 	Style     template.CSS
+	Parked    []supervision.Parked
 	Open      int
 	Banners   folded[banner]
 	Closed    []supervision.Migration
@@ -71,6 +72,9 @@ func Render(f Facts) ([]byte, error) {
 	p.Open, p.Banners, p.Closed = len(banners), fold(shownBanners, banners), closed
 	for _, table := range f.Tables {
 		p.Rows += table.Rows
+		if table.Parked != nil {
+			p.Parked = append(p.Parked, *table.Parked)
+		}
 	}
 	var out bytes.Buffer
 	err = t.Execute(&out, p)

@@ -50,6 +50,10 @@ func (s *Session) run(ctx context.Context, o Options, tap *connector.Program, st
 	if tap.Ours && st.target.Ours && o.DryRun == nil {
 		m.target = st.target.Quiet()
 		st.target.Overhear(m.hear)
+		// A target sends no event once nothing is parked, so the summary gets the final list from here.
+		defer func() {
+			s.Listen(st.target.Name, supervision.Event{Parked: append([]supervision.Parked{}, m.parked...)})
+		}()
 	}
 	for first := true; ; first, o.FullRefresh = false, false {
 		err := m.persist(ctx, func() error { return s.attempt(ctx, o, tap, st, w, m) })

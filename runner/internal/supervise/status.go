@@ -3,6 +3,7 @@ package supervise
 import (
 	"context"
 	"slices"
+	"time"
 
 	"segue/protocol/supervision"
 )
@@ -35,6 +36,12 @@ func (i *Inspector) Glance(ctx context.Context) (supervision.PipelineStatus, err
 		}
 		status.Tables = append(status.Tables, table)
 	}
+	status.Parked = last.Parked
+	for _, parked := range last.Parked {
+		table := standingOf(&status, parked.Stream)
+		table.Phase, table.Detail, table.LastRun = supervision.PhaseParked, "", time.Time{}
+		ofDestination.Block(parked.Stream+" is parked: "+parked.Reason, parked.Remedy)
+	}
 	status.Findings = append(append(status.Findings, about(sourceSide, ofSource)...), about(destinationSide, ofDestination)...)
 	return status, nil
 }
@@ -65,13 +72,17 @@ func (i *Inspector) Status(ctx context.Context) (supervision.PipelineStatus, err
 	return status, err
 }
 
-func mergeTable(s *supervision.PipelineStatus, there supervision.TableStatus) {
-	n := slices.IndexFunc(s.Tables, func(t supervision.TableStanding) bool { return t.Stream == there.Stream })
+// standingOf returns a stream's entry, and adds it if the tap gave none. Another maker's tap has no phases.
+func standingOf(s *supervision.PipelineStatus, stream string) *supervision.TableStanding {
+	n := slices.IndexFunc(s.Tables, func(t supervision.TableStanding) bool { return t.Stream == stream })
 	if n < 0 {
-		// Another maker's tap has no phases.
-		n, s.Tables = len(s.Tables), append(s.Tables, supervision.TableStanding{TablePhase: supervision.TablePhase{Stream: there.Stream}, LastRun: s.LastRun})
+		n, s.Tables = len(s.Tables), append(s.Tables, supervision.TableStanding{TablePhase: supervision.TablePhase{Stream: stream}, LastRun: s.LastRun})
 	}
-	table := &s.Tables[n]
+	return &s.Tables[n]
+}
+
+func mergeTable(s *supervision.PipelineStatus, there supervision.TableStatus) {
+	table := standingOf(s, there.Stream)
 	table.Table = there.Table
 	if table.Rows = &there.Rows; there.Status != "live" || table.Phase == "" {
 		table.Phase = supervision.Phase(there.Status)

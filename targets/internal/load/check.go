@@ -66,6 +66,11 @@ func printLastCommit(ctx context.Context, c call) (err error) {
 	if _, last.State, err = c.control.checkpoint(ctx); err != nil {
 		return err
 	}
+	parked, err := c.control.parkings(ctx)
+	if err != nil {
+		return err
+	}
+	last.Parked = listParked(parked)
 	err = c.control.query(ctx, pipelinesTable, "SELECT committed_at FROM @ WHERE pipeline = ? AND committed_at IS NOT NULL", func(rows *sql.Rows) error {
 		// A driver's time is scanned into text as RFC 3339, which is how SQLite stores it.
 		var text string

@@ -167,10 +167,15 @@ func (d *Destination) alter(ctx context.Context, step evolve.Step) error {
 	})
 }
 
+// refusedStatement is DDL that the server would not run. Its answer may quote a row, such as a duplicate key.
+type refusedStatement struct{ purpose, answer string }
+
+func (r refusedStatement) Error() string { return "cannot " + r.purpose + ": " + r.answer }
+
 // Explain words the failure of a statement. effect says what has been changed so far.
 func (d *Destination) Explain(s Statement, err error, effect string) error {
 	if refusal := d.Dialect.Refusal(err); refusal != "" && s.Purpose != "" {
-		return protocol.Errorf(protocol.ExitDecision, "cannot %s: %s", s.Purpose, refusal).
+		return protocol.Errorf(protocol.ExitDecision, "%w", refusedStatement{s.Purpose, refusal}).
 			WithRemedy("%s Change or drop what is in the way, and run again.", effect)
 	}
 	return fmt.Errorf("%.200s: %w", s.SQL, err)

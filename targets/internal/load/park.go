@@ -180,6 +180,10 @@ func (l *loader) park(ctx context.Context, p *parking, outcome error) error {
 		return errors.Join(outcome, err)
 	}
 	p.Reason, p.Remedy, p.Retry = refusal.Error(), refusal.Remedy, false
+	p.PublicReason = ""
+	if statement, ok := errors.AsType[refusedStatement](outcome); ok {
+		p.PublicReason = "the destination refuses to " + statement.purpose + " (segue status has its answer)"
+	}
 	if p.Place == 0 {
 		if p.Place = 1; len(l.parked) > 0 {
 			p.Place += l.parked[len(l.parked)-1].Place

@@ -24,14 +24,14 @@ func printTables(ctx context.Context, c call) error {
 		if status.Rows, err = c.control.countLive(ctx, t.Name); err != nil {
 			return err
 		}
-		if parkingOf(parked, t.Number) != nil {
-			status.Status = "parked"
+		if p := parkingOf(parked, t.Number); p != nil {
+			status.Status, status.Parked = "parked", &p.Parked
 		}
 		statuses = append(statuses, status)
 	}
 	for _, p := range parked {
 		if p.Table == 0 {
-			statuses = append(statuses, supervision.TableStatus{Stream: p.Stream, Status: "parked"})
+			statuses = append(statuses, supervision.TableStatus{Stream: p.Stream, Status: "parked", Parked: &p.Parked})
 		}
 	}
 	return c.print(statuses)
