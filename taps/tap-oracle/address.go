@@ -36,9 +36,11 @@ func driverURL(address *url.URL, tlsMode string) (*url.URL, error) {
 		switch key := strings.ToUpper(name); {
 		case key == "SID", key == "ENCRYPTION":
 			query.Set(key, values[0])
+		case key == "LOB_FETCH":
+			query.Set("LOB FETCH", values[0])
 		case !transport.IsTLSParameter(name):
 			return nil, protocol.Errorf(protocol.ExitUsage, "url has the unknown parameter %q", name).
-				WithRemedy("It takes sid, encryption, sslmode, sslrootcert, sslcert and sslkey.")
+				WithRemedy("It takes sid, encryption, lob_fetch, sslmode, sslrootcert, sslcert and sslkey.")
 		}
 	}
 	if strings.Trim(address.Path, "/") == "" && !query.Has("SID") {

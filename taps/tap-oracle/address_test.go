@@ -27,6 +27,16 @@ func TestTLSIsNeverDroppedInSilence(t *testing.T) {
 	}
 }
 
+func TestLOBsCanBeFetchedApart(t *testing.T) {
+	target, _, err := resolveAddress(command.Endpoint{URL: "oracle://u:p@h/s?lob_fetch=stream"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if read, err := configurations.ParseConfig(target.String()); err != nil || read.Lob != configurations.STREAM {
+		t.Errorf("%s reads as %+v, %v", target, read, err)
+	}
+}
+
 // FuzzOracleAddress has the driver read the URL that is made for it. Nothing is dialled.
 func FuzzOracleAddress(f *testing.F) {
 	f.Add("p@s/s?#%+ &=;", "/service?encryption=required")

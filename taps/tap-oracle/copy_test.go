@@ -101,7 +101,7 @@ func TestAnUnreachableServerIsNamedWithoutItsPassword(t *testing.T) {
 
 func TestTablesThatLogMinerIgnoresAreReadInFull(t *testing.T) {
 	for reason, column := range map[string][]any{
-		"identity column":   {"APP", "T", "V", "VARCHAR2", "20", nil, nil, "20", "NO", "YES"},
+		"identity column":   {"APP", "T", "V", "VARCHAR2", "20", nil, nil, "20", "NO", "ALWAYS"},
 		"temporal validity": {"APP", "T", "V", "NUMBER", "22", nil, nil, "0", "YES", "PERIOD"},
 		"over 30 bytes":     columnRow(strings.Repeat("V", 31), "VARCHAR2", nil, nil),
 		"of type JSON":      columnRow("V", "JSON", nil, nil),

@@ -13,7 +13,7 @@ const (
 		log_mode, force_logging, supplemental_log_data_min, database_role FROM V$DATABASE`
 	pluggableQuery = `SELECT (SELECT RAWTOHEX(guid) FROM V$PDBS WHERE con_id = SYS_CONTEXT('USERENV', 'CON_ID')),
 		(SELECT MAX(end_resetlogs_scn) FROM V$PDB_INCARNATION WHERE status = 'CURRENT' AND con_id = SYS_CONTEXT('USERENV', 'CON_ID')) FROM DUAL`
-	threadsQuery = `SELECT thread#, status, enabled, enable_change#, disable_change#, last_redo_change# FROM V$THREAD`
+	threadsQuery = `SELECT thread#, status, enabled, enable_change#, disable_change#, last_redo_change#, checkpoint_change# FROM V$THREAD`
 	onlineQuery  = `SELECT f.member, l.thread#, l.sequence#, l.first_change#, l.next_change#, l.bytes, l.status
 		FROM V$LOG l JOIN V$LOGFILE f ON f.group# = l.group#
 		WHERE l.status IN ('CURRENT', 'ACTIVE', 'INACTIVE') AND f.status IS NULL ORDER BY f.member`
@@ -21,6 +21,10 @@ const (
 	archivedQuery = `SELECT a.name, a.thread#, a.sequence#, a.first_change#, a.next_change#, a.blocks * a.block_size
 		FROM V$ARCHIVED_LOG a JOIN V$DATABASE d ON d.resetlogs_change# = a.resetlogs_change# AND d.resetlogs_time = a.resetlogs_time
 		WHERE a.name IS NOT NULL AND a.status = 'A' AND a.standby_dest = 'NO' AND a.next_change# >= :1 ORDER BY a.recid`
+	// passedQuery counts deleted logs too, which the control file remembers.
+	passedQuery = `SELECT p.thread#, MAX(p.sequence#)
+		FROM V$ARCHIVED_LOG p JOIN V$DATABASE d ON d.resetlogs_change# = p.resetlogs_change# AND d.resetlogs_time = p.resetlogs_time
+		WHERE p.next_change# <= :1 GROUP BY p.thread#`
 )
 
 // database is what the control file says.
@@ -66,10 +70,22 @@ func (r rootSession) inventory(ctx context.Context, from uint64) (v inventory, e
 	if err != nil {
 		return v, fmt.Errorf("reading V$THREAD: %w", err)
 	}
+	passed := map[string]uint64{}
+	// A thread's logs skip the SCNs of the time that it was closed. Only their sequence numbers show that none is missing.
+	if len(threads) > 1 {
+		rows, err := sqlrows.Text(ctx, r, passedQuery, fmt.Sprint(from))
+		if err != nil {
+			return v, fmt.Errorf("reading V$ARCHIVED_LOG: %w", err)
+		}
+		for _, row := range rows {
+			passed[row[0]] = number(row[1])
+		}
+	}
 	for _, row := range threads {
 		v.threads = append(v.threads, thread{
 			number: number(row[0]), open: row[1] == "OPEN", enabled: row[2] != "DISABLED",
 			enabledAt: number(row[3]), disabledAt: number(row[4]), written: number(row[5]),
+			checkpoint: number(row[6]), passed: passed[row[0]],
 		})
 	}
 	online, err := sqlrows.Text(ctx, r, onlineQuery)

@@ -39,9 +39,13 @@ func TestCommitsArriveInOrderAndUndoneWorkDoesNot(t *testing.T) {
 
 func TestWhatTheRedoCannotTellIsCopiedAgain(t *testing.T) {
 	for name, happen := range map[string]func(*scripted){
-		"DDL":            func(o *scripted) { o.log(1, redo.OpDDL, "truncate table t;") },
-		"unsupported":    func(o *scripted) { o.log(1, redo.OpUnsupported, "Unsupported") },
-		"bad status":     func(o *scripted) { o.insert(1, 2, "x")[7] = "2" },
+		"DDL":         func(o *scripted) { o.log(1, redo.OpDDL, "truncate table t;") },
+		"unsupported": func(o *scripted) { o.log(1, redo.OpUnsupported, "Unsupported") },
+		"bad status":  func(o *scripted) { o.insert(1, 2, "x")[7] = "2" },
+		"dictionary mismatch": func(o *scripted) {
+			row := o.log(1, redo.OpUpdate, `update "APP"."T" set "V" = 'x' where "ID" = '1' and "V" = 'one';`)
+			row[7], row[14] = "2", "Dictionary Mismatch"
+		},
 		"unreadable SQL": func(o *scripted) { o.log(1, redo.OpInsert, `insert into "APP"."T"("ID") values (f(1));`) },
 		"numbered columns": func(o *scripted) {
 			o.log(1, redo.OpInsert, `insert into "APP"."T"("COL 1") values (HEXTORAW('c103'));`)
@@ -140,7 +144,7 @@ func TestRedoIsNotMinedBeforeItIsWritten(t *testing.T) {
 		if asked++; asked > 5 {
 			written = o.scn + 1
 		}
-		return sqlscript.Row("1", "OPEN", "PUBLIC", "1", "0", digits(written)), nil
+		return sqlscript.Row("1", "OPEN", "PUBLIC", "1", "0", digits(written), "1"), nil
 	})
 	o.Override(`START_LOGMNR`, func(c call) (result, error) {
 		if number(c.Args[1].(string)) >= written {

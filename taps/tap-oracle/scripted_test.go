@@ -39,7 +39,7 @@ type scripted struct {
 }
 
 func columnRow(name, dataType string, precision, scale any) []any {
-	return []any{"APP", "T", name, dataType, "22", precision, scale, "20", "NO", "NO"}
+	return []any{"APP", "T", name, dataType, "22", precision, scale, "20", "NO", nil}
 }
 
 func digits(n uint64) string { return fmt.Sprint(n) }
@@ -57,7 +57,11 @@ func newScripted(t *testing.T) *scripted {
 	o.answerDictionary()
 	o.answerLogs()
 	tap := capture.Tap{System: "oracle", Connect: func(ctx context.Context, options capture.Options) (capture.Source, error) {
-		return open(ctx, o.DB(), options)
+		opened, err := open(ctx, o.DB(), options)
+		if err == nil {
+			opened.(*source).retryPause = time.Millisecond
+		}
+		return opened, err
 	}}
 	o.Pipeline = sqlscript.NewPipeline(t, tap, map[string]any{"url": "oracle://u@localhost/pdb", "replication_method": "LOG_BASED"})
 	return o
@@ -105,11 +109,15 @@ func (o *scripted) answerLogs() {
 		}
 		return [][]any{{oldest}}
 	})
-	o.gives(`FROM V\$THREAD`, func() [][]any { return [][]any{{"1", "OPEN", "PUBLIC", "1", "0", digits(o.scn + 1)}} })
+	o.gives(`FROM V\$THREAD`, func() [][]any { return [][]any{{"1", "OPEN", "PUBLIC", "1", "0", digits(o.scn + 1), "1"}} })
 	o.gives(`FROM V\$LOG l`, func() [][]any {
 		return [][]any{{"/redo.log", "1", digits(o.sequence), digits(o.first), "18446744073709551615", "4096", "CURRENT"}}
 	})
-	o.gives(`FROM V\$ARCHIVED_LOG a`, func() [][]any { return o.archived })
+	o.On(`FROM V\$ARCHIVED_LOG a`, func(c call) (result, error) {
+		return result{Rows: slices.DeleteFunc(slices.Clone(o.archived), func(row []any) bool {
+			return number(row[4].(string)) < number(c.Args[0].(string))
+		})}, nil
+	})
 	o.Answer(`ADD_LOGFILE|START_LOGMNR|COMMIT WRITE`)
 	o.On(`FROM V\$LOGMNR_CONTENTS`, func(c call) (result, error) {
 		return result{Rows: slices.DeleteFunc(slices.Clone(o.redo), func(row []any) bool {
@@ -128,7 +136,7 @@ func (o *scripted) log(transaction int, operation redo.Operation, statement stri
 		o.scn++
 	}
 	row := []any{digits(o.scn), time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), "1", fmt.Sprint(transaction), "1", fmt.Sprint(int(operation)),
-		"0", "0", "70001", "APP", "T", fmt.Sprintf("AAARFxAAEAAAAFbA%02d", o.scn%100), "0", statement}
+		"0", "0", "70001", "APP", "T", fmt.Sprintf("AAARFxAAEAAAAFbA%02d", o.scn%100), "0", statement, nil}
 	if operation == redo.OpStart || operation == redo.OpCommit || operation == redo.OpRollback {
 		row[8], row[9], row[10] = "0", nil, nil
 	}

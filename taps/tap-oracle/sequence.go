@@ -27,6 +27,10 @@ type thread struct {
 	enabledAt, disabledAt uint64
 	// written is the SCN of the last redo that has reached a log.
 	written uint64
+	// checkpoint is the SCN of the last checkpoint. Closing a thread takes one after all of its redo.
+	checkpoint uint64
+	// passed is the sequence number of the last log that ended by the inventory's first SCN, or 0 if that is unknown.
+	passed uint64
 }
 
 // inventory is the redo that can be read, all of one incarnation.
@@ -53,28 +57,40 @@ func (v inventory) flushed() uint64 {
 	return through
 }
 
-// windowEnd keeps a window within one log of each thread, however far SCNs jump.
-func (v inventory) windowEnd(from, limit uint64) uint64 {
+// windowEnd keeps a window within one log of each thread, however far SCNs jump. For each whole log that
+// its lead-in from oldest reads again it takes one more, so that a backlog does not cost the square of its size.
+func (v inventory) windowEnd(oldest, from, limit uint64) uint64 {
+	var ends []uint64
 	for _, f := range v.files {
-		if f.next > from && f.next != endless {
-			limit = min(limit, f.next-1)
+		if f.next > oldest && f.next != endless {
+			ends = append(ends, f.next)
 		}
+	}
+	slices.Sort(ends)
+	ends = slices.Compact(ends)
+	reread, _ := slices.BinarySearch(ends, from+1)
+	if ahead := ends[reread:]; reread < len(ahead) {
+		return min(limit, ahead[reread]-1)
 	}
 	return limit
 }
 
-// leadIn is where LogMiner starts for a window. One row's change can take several redo records, which it
-// joins only if it sees them all. So it goes back towards the oldest open transaction, by at most one log.
+// leadIn is where LogMiner starts for a window. It may fail to decode the changes of a transaction whose
+// earlier redo it has not seen. So it goes back to the oldest open transaction, or as far as the logs are whole.
 func (v inventory) leadIn(oldest, from, through uint64) uint64 {
-	start := from
+	var starts []uint64
 	for _, f := range v.files {
-		if at := max(f.first, oldest); f.next >= from && at < start {
-			if _, hole := v.cover(at, through); hole == nil {
-				start = at
-			}
+		if at := max(f.first, oldest); at < from {
+			starts = append(starts, at)
 		}
 	}
-	return start
+	slices.Sort(starts)
+	for _, at := range slices.Compact(starts) {
+		if _, hole := v.cover(at, through); hole == nil {
+			return at
+		}
+	}
+	return from
 }
 
 // cover returns one copy of each log that has redo from one SCN through another, or a *holeError.
@@ -110,7 +126,7 @@ func (t thread) chain(logs []logFile, from, through uint64) (chain []logFile, er
 			continue
 		}
 		// Between consecutive sequence numbers there is no redo, whatever their SCNs.
-		follows := i > 0 && logs[i-1].sequence+1 == f.sequence
+		follows := i > 0 && logs[i-1].sequence+1 == f.sequence || t.passed > 0 && t.passed+1 == f.sequence
 		if !follows && f.first > at && !t.silent(at, min(f.first-1, through)) {
 			return nil, &holeError{t.number, at}
 		}
@@ -127,9 +143,10 @@ func (t thread) chain(logs []logFile, from, through uint64) (chain []logFile, er
 	return chain, nil
 }
 
-// silent reports whether the thread was disabled all through a range of SCNs.
+// silent reports whether the thread was closed or disabled all through a range of SCNs.
 func (t thread) silent(from, through uint64) bool {
-	return from >= t.disabledAt && (!t.enabled || through < t.enabledAt)
+	closed := !t.open && t.checkpoint > 0 && from >= max(t.checkpoint, t.written)
+	return closed || from >= t.disabledAt && (!t.enabled || through < t.enabledAt)
 }
 
 // stillHolds reports whether no online log among those that were mined has been reused since.

@@ -37,6 +37,11 @@ func TestCover(t *testing.T) {
 		"disabled, last log gone": {[]logFile{c}, thread{number: 2, disabledAt: 35}, 30, 40, "hole 2 30"},
 		"enabled within":          {[]logFile{c, log(2, 1, 35, endless)}, thread{number: 2, enabled: true, enabledAt: 35}, 30, 40, "1.3 2.1"},
 		"enabled, first log gone": {[]logFile{c, log(2, 2, 38, endless)}, thread{number: 2, enabled: true, enabledAt: 35}, 30, 40, "hole 2 30"},
+		"closed before":           {[]logFile{c}, thread{number: 2, enabled: true, checkpoint: 25, written: 24}, 30, 40, "1.3"},
+		"closed within":           {[]logFile{c, log(2, 8, 5, 35)}, thread{number: 2, enabled: true, checkpoint: 35}, 30, 40, "1.3 2.8"},
+		"closed, last log gone":   {[]logFile{c}, thread{number: 2, enabled: true, checkpoint: 35}, 30, 40, "hole 2 30"},
+		"opened again":            {[]logFile{c, log(2, 9, 35, endless)}, thread{number: 2, open: true, enabled: true, passed: 8}, 30, 40, "1.3 2.9"},
+		"opened again, log gone":  {[]logFile{c, log(2, 10, 35, endless)}, thread{number: 2, open: true, enabled: true, passed: 8}, 30, 40, "hole 2 30"},
 		"enabled later":           {[]logFile{c, log(2, 1, 50, endless)}, thread{number: 2, enabled: true, enabledAt: 50}, 30, 40, "1.3"},
 	} {
 		v := inventory{threads: []thread{{number: 1, enabled: true, enabledAt: 1}}, files: test.files}
@@ -62,7 +67,7 @@ func TestAWindowEndsWithTheSlowestThreadOrTheFirstLog(t *testing.T) {
 		threads: []thread{{open: true, written: 90}, {open: true, written: 70}, {written: 5}},
 		files:   []logFile{{first: 1, next: 10}, {first: 10, next: 50}, {first: 50, next: endless}},
 	}
-	if got := fmt.Sprint(v.flushed(), v.windowEnd(10, 69), v.windowEnd(49, 69), v.windowEnd(50, 69)); got != "69 49 49 69" {
+	if got := fmt.Sprint(v.flushed(), v.windowEnd(10, 10, 69), v.windowEnd(49, 49, 69), v.windowEnd(50, 50, 69)); got != "69 49 49 69" {
 		t.Fatal(got)
 	}
 }

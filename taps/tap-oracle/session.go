@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/sijms/go-ora/v2/network"
 
@@ -55,6 +56,8 @@ type source struct {
 	origin string
 	// mining is set once a log is open. Reads then name their SCN.
 	mining atomic.Bool
+	// retryPause is the wait before the second attempt at a window.
+	retryPause time.Duration
 }
 
 // open takes over db, and closes it if it fails.
@@ -64,7 +67,7 @@ func open(ctx context.Context, db *sql.DB, options capture.Options) (capture.Sou
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &source{db: db, options: options, user: row[3]}
+	s := &source{db: db, options: options, user: row[3], retryPause: firstRetryPause}
 	// Container 0 is a database that has none, and 1 is the root.
 	if number(row[2]) > 0 {
 		s.origin = row[1]

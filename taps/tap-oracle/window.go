@@ -11,10 +11,13 @@ import (
 	"segue/taps/tap-oracle/redo"
 )
 
-// A log switch can make the lists of logs disagree for a moment.
+// The pause between two attempts at a window starts at firstRetryPause, and doubles.
 const (
-	windowAttempts = 4
-	windowPause    = 100 * time.Millisecond
+	firstRetryPause = 100 * time.Millisecond
+	// briefAttempts outlast a log switch, which can make the lists of logs disagree for a moment.
+	briefAttempts = 4
+	// patientAttempts take about a minute. They are for a listed log that LogMiner cannot use, as while it is locked.
+	patientAttempts = 10
 )
 
 const (
@@ -54,7 +57,7 @@ func (l *minedLog) mineWindow(ctx context.Context, limit uint64, to *router) (mo
 		if end = min(limit, d.scn, logs.flushed()); end < from {
 			return nil
 		}
-		through = logs.windowEnd(from, end)
+		through = logs.windowEnd(l.assembler.Restart(), from, end)
 		return l.readWindow(ctx, logs, from, through, to, &rows)
 	})
 	if err != nil || end < from {
@@ -74,7 +77,7 @@ func (l *minedLog) mineWindow(ctx context.Context, limit uint64, to *router) (mo
 }
 
 func (l *minedLog) inventory(ctx context.Context) (inventory, error) {
-	logs, err := l.root.inventory(ctx, l.assembler.Next())
+	logs, err := l.root.inventory(ctx, l.assembler.Restart())
 	logs.files = slices.DeleteFunc(logs.files, func(f logFile) bool { return l.unreadable[f.name] })
 	return logs, err
 }
@@ -92,16 +95,24 @@ func (l *minedLog) retrying(ctx context.Context, try func() error) error {
 		code := errorCode(err)
 		_, hole := errors.AsType[*holeError](err)
 		missing := hole || code == codeMissingLog
+		attempts := briefAttempts
+		if code == codeMissingLog || hole && len(l.unreadable) > 0 {
+			attempts = patientAttempts
+		}
 		switch {
 		case !missing && !errors.Is(err, errLogReused) && code != codeWrongSequence && code != codeArchivedLog && code != codeDuplicateLog:
 			return err
-		case attempt == windowAttempts && missing:
+		case attempt >= attempts && missing:
 			return l.lose(err)
-		case attempt == windowAttempts:
+		case attempt >= attempts:
 			return err
 		}
-		if err := wait.Sleep(ctx, time.Duration(attempt)*windowPause); err != nil {
+		if err := wait.Sleep(ctx, l.source.retryPause<<(attempt-1)); err != nil {
 			return err
+		}
+		if hole {
+			// No other copy stands in for the files that were left out, so they are tried again.
+			clear(l.unreadable)
 		}
 	}
 }
@@ -164,7 +175,7 @@ func (l *minedLog) readContents(ctx context.Context, from, through uint64, to *r
 			return err
 		}
 		switch row.Operation {
-		case redo.OpStart, redo.OpCommit, redo.OpRollback, redo.OpMissingSCN, redo.OpDDL:
+		case redo.OpStart, redo.OpCommit, redo.OpRollback, redo.OpMissingSCN, redo.OpDDL, redo.OpMarker:
 		default:
 			if row.Status != codeMissingLog && to.find(row) == nil && !l.source.options.Logs(row.Owner, row.Table) {
 				continue

@@ -117,6 +117,12 @@ func (a *Assembler) take(e Event, emit func(Transaction) error) error {
 	switch {
 	case e.Kind == Gap:
 		return a.alone(e, emit)
+	case e.Operation == OpMarker:
+		// GoldenGate's marker is in a transaction that never ends, which would hold the restart point back for good.
+		if t := a.open[slot{e.XID.Segment, e.XID.Slot}]; t != nil && t.empty() {
+			a.forget(t)
+		}
+		return nil
 	case e.Operation == OpInternal, e.Operation == OpLock, e.XID == XID{} && (ends || e.Operation == OpStart):
 		return nil
 	case e.XID == XID{} && e.Kind == DDL:
@@ -169,7 +175,7 @@ func (a *Assembler) forget(t *pending) {
 
 func (a *Assembler) commit(t *pending, end Row, emit func(Transaction) error) error {
 	defer a.forget(t)
-	if t.events.size() == 0 && len(t.doubts) == 0 {
+	if t.empty() {
 		return nil
 	}
 	// The sequence is left out of the id, since it may be known in one mining session and not in another.

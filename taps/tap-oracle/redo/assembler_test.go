@@ -191,7 +191,7 @@ func TestSpillIsBoundedUnlinkedAndReused(t *testing.T) {
 func TestScanRowFollowsColumns(t *testing.T) {
 	row := map[string]any{
 		"XIDUSN": int64(1), "XIDSLT": "2", "XIDSQN": int64(unknownSequence), "ROLLBACK": int64(1), "STATUS": int64(2),
-		"DATA_OBJ#": int64(9), "SEG_OWNER": "O", "TABLE_NAME": "T", "ROW_ID": "r", "SQL_REDO": "s",
+		"DATA_OBJ#": int64(9), "SEG_OWNER": "O", "TABLE_NAME": "T", "ROW_ID": "r", "SQL_REDO": "s", "INFO": "Dictionary Mismatch",
 	}
 	got, err := ScanRow(func(into ...any) (err error) {
 		for i, name := range strings.Split(Columns, ", ") {

@@ -85,6 +85,26 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
+// FuzzUndoubled checks that text with undoubled apostrophes is never misread, and never moves the key beside it.
+func FuzzUndoubled(f *testing.F) {
+	for _, text := range []string{"it's", "'", "a',", ",'b", "a','b", "a')", "a' || 'b", "a',NULL"} {
+		f.Add(text, "plain")
+		f.Add("o'clock", text)
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		s, err := parse(scanner{text: `insert into "O"."T"("A","K","B") values ('` + a + `','7','` + b + `');`, undoubled: true})
+		// Text that spells a concatenation cannot be told from one.
+		if err != nil || strings.Contains(a+b, "||") {
+			return
+		}
+		for name, text := range map[string]string{"A": a, "K": "7", "B": b} {
+			if got := s.New[name]; got != orNull(Text, text) && (got.Kind != Unavailable || name == "K") {
+				t.Errorf("%s is %q, and was read as %+v", name, text, got)
+			}
+		}
+	})
+}
+
 func TestGeneratedStatementsRoundTrip(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	pieces := []string{"'", `"`, `\`, "\n", "\x00", " and ", " where ", "NULL", "||", ",", ")", ";", "é", "😀", "\uFFFD", `\0041`, "x"}

@@ -20,6 +20,8 @@ type pending struct {
 	located map[uint64]bool
 }
 
+func (t *pending) empty() bool { return t.events.size() == 0 && len(t.doubts) == 0 }
+
 func (t *pending) add(e Event) {
 	switch {
 	case e.Operation == OpSelectLOB && t.located == nil:

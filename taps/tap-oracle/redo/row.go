@@ -25,6 +25,7 @@ const (
 	OpWriteLOB    Operation = 10
 	OpTrimLOB     Operation = 11
 	OpLock        Operation = 25
+	OpMarker      Operation = 27
 	OpEraseLOB    Operation = 29
 	OpMissingSCN  Operation = 34
 	OpRollback    Operation = 36
@@ -36,6 +37,9 @@ const opEraseLOBListed Operation = 28
 
 // statusMissingLog is the STATUS of a row that stands for a log file that is not there.
 const statusMissingLog = 1291
+
+// statusNotExecutable is the STATUS of a row whose SQL cannot be run as it is. INFO says why, if the dictionary did not fit.
+const statusNotExecutable = 2
 
 // XID identifies a transaction within one container.
 type XID struct{ Segment, Slot, Sequence uint32 }
@@ -66,20 +70,20 @@ type Row struct {
 
 // Columns is the select list that ScanRow reads.
 const Columns = "SCN, TIMESTAMP, XIDUSN, XIDSLT, XIDSQN, OPERATION_CODE, ROLLBACK, STATUS, " +
-	"DATA_OBJ#, SEG_OWNER, TABLE_NAME, ROW_ID, CSF, SQL_REDO"
+	"DATA_OBJ#, SEG_OWNER, TABLE_NAME, ROW_ID, CSF, SQL_REDO, INFO"
 
 // ScanRow reads Columns with the Scan method of a query's rows.
 func ScanRow(scan func(...any) error) (Row, error) {
 	var (
-		r                         Row
-		at                        sql.NullTime
-		segment, slot, sequence   sql.Null[uint32]
-		undo, status, continued   sql.Null[int]
-		object                    sql.Null[uint64]
-		owner, table, rowID, text sql.NullString
+		r                               Row
+		at                              sql.NullTime
+		segment, slot, sequence         sql.Null[uint32]
+		undo, status, continued         sql.Null[int]
+		object                          sql.Null[uint64]
+		owner, table, rowID, text, info sql.NullString
 	)
 	err := scan(&r.SCN, &at, &segment, &slot, &sequence, &r.Operation, &undo, &status,
-		&object, &owner, &table, &rowID, &continued, &text)
+		&object, &owner, &table, &rowID, &continued, &text, &info)
 	if err != nil {
 		return Row{}, fmt.Errorf("reading V$LOGMNR_CONTENTS: %w", err)
 	}
@@ -87,6 +91,10 @@ func ScanRow(scan func(...any) error) (Row, error) {
 	r.Undo, r.Status, r.Continued = undo.V != 0, status.V, continued.V != 0
 	r.Object, r.Owner, r.Table = object.V, owner.String, table.String
 	r.RowID, r.SQL = rowID.String, text.String
+	// An update of a LONG column has this status with no reason. Its SQL still tells the row.
+	if r.Operation == OpUpdate && r.Status == statusNotExecutable && strings.TrimSpace(info.String) == "" {
+		r.Status = 0
+	}
 	return r, nil
 }
 

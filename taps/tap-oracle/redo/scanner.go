@@ -10,6 +10,8 @@ type scanner struct {
 	text string
 	at   int
 	err  error
+	// undoubled is set if the apostrophes within strings are taken not to be doubled.
+	undoubled bool
 }
 
 // fail takes fixed text only, since anything from the SQL could be part of a value.

@@ -21,8 +21,20 @@ var numberedColumn = regexp.MustCompile(`^COL \d+$`)
 
 // Parse reads a whole SQL_REDO, mined under Session and without PRINT_PRETTY_SQL.
 // Whatever it does not understand is an error, which shows no value.
+//
+// Some servers do not double the apostrophes within a string. Such a string is Unavailable.
 func Parse(sql string) (*Statement, error) {
-	p := parser{scanner: scanner{text: sql}}
+	statement, err := parse(scanner{text: sql})
+	if err != nil {
+		if statement, err := parse(scanner{text: sql, undoubled: true}); err == nil {
+			return statement, nil
+		}
+	}
+	return statement, err
+}
+
+func parse(from scanner) (*Statement, error) {
+	p := parser{scanner: from}
 	switch {
 	case p.accept("insert"):
 		p.insert()

@@ -63,6 +63,7 @@ var conversions = []struct {
 }
 
 func (s *scanner) value() Value {
+	s.accept("/* JSON */")
 	if s.sees("'") || s.sees("UNISTR") {
 		return s.concatenation()
 	}
@@ -124,17 +125,29 @@ func orNull(kind ValueKind, text string) Value {
 // concatenation reads strings and UNISTR calls joined by ||. A surrogate pair may span two of them.
 func (s *scanner) concatenation() Value {
 	var t textBuilder
+	uncertain := false
+	literal := func(end *regexp.Regexp) string {
+		if !s.undoubled {
+			return s.quoted('\'')
+		}
+		text := s.undoubledString(end)
+		uncertain = uncertain || strings.Contains(text, "'")
+		return text
+	}
 	for more := true; more; more = s.accept("||") {
 		if !s.accept("UNISTR") {
-			t.write(s.quoted('\''))
+			t.write(literal(stringEnd))
 			continue
 		}
 		s.expect("(")
-		t.unescape(s.quoted('\''))
+		t.unescape(literal(unistrEnd))
 		s.expect(")")
 	}
 	if t.broken || t.high != 0 || !utf8.ValidString(t.out.String()) {
 		s.fail("valid Unicode")
+	}
+	if uncertain {
+		return Value{Kind: Unavailable}
 	}
 	return orNull(Text, t.out.String())
 }
