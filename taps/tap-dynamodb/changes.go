@@ -23,6 +23,11 @@ func (r *sinkReceiver) lose(tableID, reason string) error {
 	return nil
 }
 
+func (r *sinkReceiver) wants(tableID string) bool {
+	s := r.sink.Find(tableID)
+	return s != nil && s.Live()
+}
+
 // apply passes over the records of a table whose scan is yet to begin.
 func (r *sinkReceiver) apply(ctx context.Context, tableID string, record types.Record) (err error) {
 	s := r.sink.Find(tableID)

@@ -29,6 +29,8 @@ const (
 	emulatedEmptyPages = 3
 )
 
+const lastChangesLost = "it was deleted, and its last changes cannot be read: "
+
 // streamLog reads the streams of all LOG_BASED tables.
 //
 // An item's records are passed on in order, from some point to the last. Those before that point were written
@@ -48,6 +50,8 @@ type streamLog struct {
 type receiver interface {
 	apply(ctx context.Context, tableID string, record types.Record) error
 	lose(tableID, reason string) error
+	// wants reports whether the table's records would be applied.
+	wants(tableID string) bool
 }
 
 // OpenLog leaves the proof of continuity to the first drain, where a loss can be kept to one table.
@@ -108,7 +112,8 @@ func (l *streamLog) drain(ctx context.Context, toHead bool, deadline time.Time, 
 	}
 }
 
-// align gives each LOG_BASED table of the catalog a feed of its present stream, and drops all others.
+// align gives each LOG_BASED table of the catalog a feed of its present stream. A deleted table keeps
+// its feed until the engine has dropped it, since its stream outlives it by a day and holds its last changes.
 func (l *streamLog) align(to receiver) error {
 	catalog, feeds, old := l.catalog(), []*feed{}, map[string]*feed{}
 	for _, f := range l.feeds {
@@ -130,6 +135,11 @@ func (l *streamLog) align(to receiver) error {
 			f = &feed{Table: name, TableID: now.ID, ARN: now.streamARN}
 		}
 		if f.gone = false; f.ARN != "" {
+			feeds = append(feeds, f)
+		}
+	}
+	for _, f := range l.feeds {
+		if f.orphaned = catalog[f.Table] == nil; f.orphaned && f.Listed != 0 && l.options.Logs(schemaName, f.Table) && to.wants(f.TableID) {
 			feeds = append(feeds, f)
 		}
 	}
@@ -173,7 +183,9 @@ func (l *streamLog) recover(ctx context.Context, f *feed, cause error, to receiv
 	}
 	if now == nil || f.departure(now) != "" {
 		// The next catalog shows what became of the table. Until then there is nothing to read.
-		f.gone = true
+		if f.gone = true; now == nil && to.wants(f.TableID) {
+			return to.lose(f.TableID, lastChangesLost+reason)
+		}
 		return nil
 	}
 	if f.Listed == 0 {
@@ -219,6 +231,9 @@ func (l *streamLog) sweep(ctx context.Context, polls []*poll, to receiver) error
 	for _, p := range polls {
 		group.Go(func() error {
 			p.page, p.err = l.nextPage(ctx, p.feed, p.shard)
+			if p.err == nil && len(p.page.Records) == 0 && !l.emulated && p.shard.nearsTip(l.emptyPages()) {
+				p.shard.awaited, p.err = l.lookAhead(ctx, p.feed, p.shard)
+			}
 			return nil
 		})
 	}
@@ -231,7 +246,11 @@ func (l *streamLog) sweep(ctx context.Context, polls []*poll, to receiver) error
 			err = l.recover(ctx, p.feed, p.err, to)
 		default:
 			if err = p.deliver(ctx, to); err == nil {
-				p.shard.advance(p.page, asked, l.emptyPages())
+				// At the tip, empty pages are only idle time, and should not keep changing the position.
+				searching := !p.shard.atTip
+				if p.shard.advance(p.page, asked, l.emptyPages()); searching && !l.emulated {
+					p.shard.keepProgress()
+				}
 			}
 		}
 		if err != nil {
@@ -246,10 +265,16 @@ func (p *poll) deliver(ctx context.Context, to receiver) error {
 		if record.Dynamodb == nil || aws.ToString(record.Dynamodb.SequenceNumber) == "" {
 			return fmt.Errorf("shard %s of %s gave a record with no sequence number", p.shard.ID, p.feed.Table)
 		}
+		if p.feed.orphaned && record.EventName != types.OperationTypeRemove && len(record.Dynamodb.NewImage) == 0 {
+			if err := to.lose(p.feed.TableID, lastChangesLost+"its stream holds no new images"); err != nil {
+				return err
+			}
+		}
 		if err := to.apply(ctx, p.feed.TableID, record); err != nil {
 			return err
 		}
 		p.shard.After, p.shard.Joined = *record.Dynamodb.SequenceNumber, 0
+		p.shard.Passed, p.shard.Resume = 0, ""
 	}
 	return nil
 }

@@ -110,6 +110,39 @@ func TestALostStreamCostsOnlyItsTableACopy(t *testing.T) {
 	}
 }
 
+func TestADeletedTableKeepsItsLastChanges(t *testing.T) {
+	t.Parallel()
+	s, p := streaming(t, "NEW_IMAGE")
+	s.write("a", 0, 10, -1)
+	s.roll("a", 0, 2)
+	s.write("a", 12, 13, 2)
+	s.drop("a")
+	p.Run(t)
+	ids := p.Destination.Rows(t, "SELECT id FROM a WHERE _sdc_deleted_at IS NULL ORDER BY id")
+	if !slices.Equal(slices.Concat(ids...), []string{"k10", "k11", "k12"}) {
+		t.Fatalf("the destination has %v", ids)
+	}
+}
+
+func TestADeletedTableWhoseLastChangesAreLostGoesByOnLogLost(t *testing.T) {
+	t.Parallel()
+	for view, drop := range map[string]func(*scripted){
+		"NEW_IMAGE": func(s *scripted) { s.do(func() { delete(s.tables, "a") }) },
+		"KEYS_ONLY": func(s *scripted) { s.drop("a") },
+	} {
+		t.Run(view, func(t *testing.T) {
+			t.Parallel()
+			s, p := streaming(t, view)
+			s.write("a", 0, 1, 2)
+			drop(s)
+			p.Tap["on_log_lost"] = "fail"
+			p.Start(t).Wait(t).MustExit(t, 5, "dynamodb.a", "its last changes cannot be read")
+			p.Tap["on_log_lost"] = "recopy"
+			p.Start(t).Wait(t).MustExit(t, 0, "its last changes cannot be read")
+		})
+	}
+}
+
 func TestARecordOlderThanTheScanIsNotTheLastWord(t *testing.T) {
 	t.Parallel()
 	s := newScripted(t)

@@ -24,6 +24,10 @@ type polling struct {
 	pause time.Duration
 	// empties counts the empty pages since the last record.
 	empties int
+	// inherited is how many of them earlier runs had passed. They do not count towards the tip.
+	inherited int
+	// awaited is the sequence number of a record that is known to be in the shard, or "" once it has been read.
+	awaited string
 	// atTip is set once the iterator has been through a full run of empty pages. From there it keeps up with the writes.
 	atTip bool
 	// newest is the time on the last record.
@@ -51,6 +55,11 @@ func (p *polling) reached(h head, following bool) bool {
 	return p.atTip && p.empties > 0 && (p.asked.After(h.local) || following && time.Now().Before(p.due()))
 }
 
+// nearsTip reports whether one more empty page would count as the end of the shard.
+func (p *polling) nearsTip(emptyPages int) bool {
+	return !p.closed && !p.atTip && p.awaited == "" && p.empties+1 >= p.inherited+emptyPages
+}
+
 // advance follows a page whose records have all been passed on. asked is when it was requested.
 func (s *shard) advance(page *dynamodbstreams.GetRecordsOutput, asked head, emptyPages int) {
 	s.iterator, s.asked = page.NextShardIterator, asked.local
@@ -58,15 +67,25 @@ func (s *shard) advance(page *dynamodbstreams.GetRecordsOutput, asked head, empt
 	case aws.ToString(s.iterator) == "":
 		s.finish(asked.server)
 	case len(page.Records) > 0:
-		s.empties, s.pause = 0, 0
+		s.empties, s.inherited, s.pause = 0, 0, 0
+		if s.awaited != "" && compareNumbers(s.After, s.awaited) >= 0 {
+			s.awaited = ""
+		}
 		s.newest = aws.ToTime(page.Records[len(page.Records)-1].Dynamodb.ApproximateCreationDateTime)
 	default:
-		s.empties++
-		if s.atTip = !s.closed && (s.atTip || s.empties >= emptyPages); !s.atTip {
+		s.atTip = !s.closed && s.atTip || s.nearsTip(emptyPages)
+		if s.empties++; !s.atTip {
 			s.pause = 0
 			return
 		}
 		s.pause = min(maxIdlePause, max(minIdlePause, 2*s.pause))
 		s.Since = minuteOf(asked.server)
+	}
+}
+
+// keepProgress puts the empty pages that were just passed into the position.
+func (s *shard) keepProgress() {
+	if !s.Done && s.empties > s.Passed {
+		s.Passed, s.Resume = s.empties, aws.ToString(s.iterator)
 	}
 }

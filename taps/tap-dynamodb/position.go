@@ -41,6 +41,10 @@ type shard struct {
 	// Joined is when the stream was joined, if the shard was open then. What it held before is not needed.
 	Joined minute `json:"joined,omitempty"`
 	Done   bool   `json:"done,omitempty"`
+	// Passed counts the empty pages that were read since After, and Resume is the iterator that follows
+	// them. They let each run get further than the last, however many empty pages come before a record.
+	Passed int    `json:"passed,omitempty"`
+	Resume string `json:"resume,omitempty"`
 
 	polling
 }
@@ -138,6 +142,7 @@ func lastSequence(s types.Shard) string {
 
 func (s *shard) finish(at time.Time) {
 	s.Done, s.Since, s.After, s.Joined, s.ended = true, minuteOf(at), "", 0, time.Now()
+	s.Passed, s.Resume = 0, ""
 }
 
 // readable returns the unfinished shards whose parents are finished. That keeps each item's records in order.

@@ -142,7 +142,7 @@ func (s *scripted) batchGetItem(in scriptedRequest) (members, string) {
 }
 
 func (s *scripted) tableOf(arn string) *scriptedTable {
-	for _, table := range s.tables {
+	for _, table := range slices.AppendSeq(slices.Clone(s.deleted), maps.Values(s.tables)) {
 		if table.arn == arn {
 			return table
 		}
@@ -160,6 +160,9 @@ func (s *scripted) describeStream(in scriptedRequest) (members, string) {
 		return members{"StreamDescription": members{"StreamStatus": "ENABLING"}}, ""
 	}
 	out, page := members{"StreamStatus": "ENABLED"}, []members{}
+	if slices.Contains(s.deleted, table) {
+		out["StreamStatus"] = "DISABLED"
+	}
 	for _, shard := range slices.SortedFunc(slices.Values(table.shards), func(a, b *scriptedShard) int { return strings.Compare(a.id, b.id) }) {
 		if shard.id <= in.ExclusiveStartShardID {
 			continue
@@ -190,10 +193,13 @@ func (s *scripted) getShardIterator(in scriptedRequest) (members, string) {
 		return nil, "ResourceNotFoundException"
 	}
 	shard := table.shards[i]
-	next := shard.trimmed
+	next, gaps := shard.trimmed, s.gaps
 	switch in.ShardIteratorType {
 	case "TRIM_HORIZON":
 	case "AT_TIMESTAMP":
+		if s.seeksExactly {
+			gaps = 0
+		}
 		for next < len(shard.records) && float64(shard.records[next].at.Unix()) < in.Timestamp {
 			next++
 		}
@@ -205,7 +211,7 @@ func (s *scripted) getShardIterator(in scriptedRequest) (members, string) {
 	default:
 		return nil, "ValidationException"
 	}
-	return members{"ShardIterator": s.issue(scriptedIterator{table, shard, next, s.gaps})}, ""
+	return members{"ShardIterator": s.issue(scriptedIterator{table, shard, next, gaps})}, ""
 }
 
 func (s *scripted) issue(iterator scriptedIterator) string {

@@ -32,6 +32,10 @@ type scripted struct {
 	fault func(operation string, n int) string
 	// pageSize bounds the items or records of a page, and gaps is how many empty pages come before each of a shard's.
 	pageSize, gaps int
+	// seeksExactly leaves out the gaps after a seek by time.
+	seeksExactly bool
+	// deleted has the tables that are gone, but whose streams can still be read.
+	deleted []*scriptedTable
 	// scanned counts the items that scans have returned, each at the cost of one unit.
 	scanned int
 }
@@ -97,6 +101,17 @@ func (s *scripted) unique(prefix string) string {
 func (s *scripted) create(name, view string) {
 	s.do(func() { s.tables[name] = &scriptedTable{id: s.unique("table"), items: map[string]int{}} })
 	s.switchStream(name, view)
+}
+
+// drop deletes a table, which closes its shards.
+func (s *scripted) drop(name string) {
+	s.do(func() {
+		for _, shard := range s.tables[name].shards {
+			shard.closed = true
+		}
+		s.deleted = append(s.deleted, s.tables[name])
+		delete(s.tables, name)
+	})
 }
 
 // switchStream gives the table a new stream, or none if view is empty.

@@ -25,6 +25,8 @@ type listing struct {
 	status   types.StreamStatus
 	// gone is set when the stream has gone with its table, or been replaced.
 	gone bool
+	// orphaned is set once the catalog lacks the table.
+	orphaned bool
 }
 
 // expectsShards reports whether shards are about to appear, so that the list in hand is not the whole stream.
@@ -101,6 +103,14 @@ func (s *source) nextPage(ctx context.Context, f *feed, sh *shard) (*dynamodbstr
 			return page, err
 		}
 	}
+	sh.inherited, sh.atTip = sh.Passed, false
+	if sh.iterator == nil && sh.Resume != "" {
+		// An iterator lasts 15 minutes. Whatever is wrong with this one, the position can do without it.
+		if page, err := request(ctx, s.streams.GetRecords, &dynamodbstreams.GetRecordsInput{ShardIterator: new(sh.Resume)}); err == nil {
+			sh.empties = sh.Passed
+			return page, nil
+		}
+	}
 	iterator, err := s.seek(ctx, f, sh)
 	if err != nil {
 		return nil, err
@@ -108,6 +118,36 @@ func (s *source) nextPage(ctx context.Context, f *feed, sh *shard) (*dynamodbstr
 	if iterator == nil {
 		return &dynamodbstreams.GetRecordsOutput{}, nil
 	}
-	sh.empties, sh.atTip = 0, false
+	sh.empties = 0
 	return request(ctx, s.streams.GetRecords, &dynamodbstreams.GetRecordsInput{ShardIterator: iterator})
+}
+
+// lookAhead returns the sequence number of an unread record, or "" if it finds none. It seeks
+// by time, which is documented to land on a record, and so passes over any empty pages before it.
+func (s *source) lookAhead(ctx context.Context, f *feed, sh *shard) (string, error) {
+	from := sh.Since.time()
+	if sh.newest.After(from) {
+		from = sh.newest
+	}
+	out, err := request(ctx, s.streams.GetShardIterator, &dynamodbstreams.GetShardIteratorInput{
+		StreamArn: &f.ARN, ShardId: &sh.ID, ShardIteratorType: types.ShardIteratorTypeAtTimestamp, Timestamp: &from,
+	})
+	if errorCode(err) == codeInvalid {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	for iterator := out.ShardIterator; aws.ToString(iterator) != ""; {
+		page, err := request(ctx, s.streams.GetRecords, &dynamodbstreams.GetRecordsInput{ShardIterator: iterator})
+		if err != nil || len(page.Records) == 0 {
+			return "", err
+		}
+		if last := page.Records[len(page.Records)-1].Dynamodb; last != nil {
+			if number := aws.ToString(last.SequenceNumber); number != "" && (sh.After == "" || compareNumbers(number, sh.After) > 0) {
+				return number, nil
+			}
+		}
+		iterator = page.NextShardIterator
+	}
+	return "", nil
 }

@@ -45,6 +45,8 @@ func (m *mirror) apply(_ context.Context, _ string, record types.Record) error {
 
 func (m *mirror) lose(_, reason string) error { return errors.New(reason) }
 
+func (*mirror) wants(string) bool { return true }
+
 // drainFrom is one run of the log alone. It returns its last position.
 func drainFrom(s *scripted, position string, seeksByTime bool, to receiver) (string, error) {
 	ctx := context.Background()
@@ -125,6 +127,51 @@ type passOver struct{}
 func (passOver) apply(context.Context, string, types.Record) error { return nil }
 
 func (passOver) lose(_, _ string) error { return nil }
+
+func (passOver) wants(string) bool { return false }
+
+// behindEmptyPages returns a position after which there are so many empty pages, and then a record.
+func behindEmptyPages(t *testing.T, pages int) (s *scripted, position string, m *mirror) {
+	t.Helper()
+	s, m = newScripted(t), &mirror{items: map[string]int{"k0": 1}, latest: map[string]int{}, patience: 100}
+	s.create("a", "NEW_IMAGE")
+	s.write("a", 0, 1, 1)
+	position, err := drainFrom(s, "", true, passOver{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.do(func() { s.gaps, s.ahead = pages, time.Hour; clear(s.iterators) })
+	s.write("a", 1, 2, 2)
+	return s, position, m
+}
+
+func TestARunReadsOnToARecordThatASeekByTimeFinds(t *testing.T) {
+	t.Parallel()
+	s, position, m := behindEmptyPages(t, 40)
+	s.do(func() { s.seeksExactly = true })
+	if _, err := drainFrom(s, position, true, m); err != nil || !maps.Equal(m.items, s.tables["a"].items) {
+		t.Fatalf("the records give %v, and the table has %v (%v)", m.items, s.tables["a"].items, err)
+	}
+}
+
+func TestEachRunGetsFurtherThroughEmptyPages(t *testing.T) {
+	t.Parallel()
+	for _, expire := range []bool{false, true} {
+		s, position, m := behindEmptyPages(t, 4*emulatedEmptyPages)
+		for range 5 {
+			var err error
+			if position, err = drainFrom(s, position, true, m); err != nil {
+				t.Fatal(err)
+			}
+			if expire {
+				s.do(func() { clear(s.iterators) })
+			}
+		}
+		if !maps.Equal(m.items, s.tables["a"].items) {
+			t.Errorf("iterators expire: %v; the records give %v, and the table has %v", expire, m.items, s.tables["a"].items)
+		}
+	}
+}
 
 func TestAnIdleShardIsAskedLessAndLessOften(t *testing.T) {
 	s, start, polls := &shard{}, time.Now(), 0
