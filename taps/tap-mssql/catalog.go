@@ -22,7 +22,8 @@ import (
 const columnsQuery = `SELECT o.object_id, s.name, o.name, o.type, CONVERT(nvarchar(30), o.create_date, 126), CONVERT(nvarchar(30), o.modify_date, 126),
 	ct.object_id, ct.begin_version, j.object_id,
 	c.column_id, c.name, TYPE_NAME(c.system_type_id), CASE WHEN c.user_type_id < 256 THEN TYPE_NAME(c.user_type_id) END,
-	c.max_length, c.precision, c.scale, c.collation_name, c.encryption_type, ic.key_ordinal
+	c.max_length, c.precision, c.scale, c.collation_name, c.encryption_type, ic.key_ordinal,
+	` + isMasked + `, f.target_object_id
 FROM sys.objects AS o
 JOIN sys.schemas AS s ON s.schema_id = o.schema_id
 JOIN sys.columns AS c ON c.object_id = o.object_id
@@ -30,6 +31,7 @@ LEFT JOIN sys.key_constraints AS k ON k.parent_object_id = o.object_id AND k.typ
 	SELECT 1 FROM sys.index_columns AS part JOIN sys.columns AS h ON h.object_id = part.object_id AND h.column_id = part.column_id
 	WHERE part.object_id = o.object_id AND part.index_id = k.unique_index_id AND part.key_ordinal > 0 AND h.is_hidden = 1 AND h.generated_always_type = 0)
 LEFT JOIN sys.index_columns AS ic ON ic.object_id = o.object_id AND ic.index_id = k.unique_index_id AND ic.column_id = c.column_id
+LEFT JOIN (` + filteredObjects + `) AS f ON f.target_object_id = o.object_id
 LEFT JOIN sys.change_tracking_tables AS ct ON ct.object_id = o.object_id
 LEFT JOIN (SELECT parent_object_id, MAX(object_id) AS object_id FROM sys.objects
 	WHERE type = 'IT' AND name LIKE 'change[_]tracking[_]%%' GROUP BY parent_object_id) AS j ON j.parent_object_id = o.object_id
@@ -60,10 +62,11 @@ func (s *source) describe(ctx context.Context, ids ...string) (map[string]*defin
 		kind                                         string
 		system, declared, collation                  sql.NullString
 		tracked, begin, journal, encryption, ordinal sql.NullInt64
+		masked, filtered                             sql.NullInt64
 	)
 	fields := []any{
 		&d.id, &d.schema, &d.name, &kind, &d.Created, &d.modified, &tracked, &begin, &journal,
-		&c.ID, &c.Name, &system, &declared, &c.Length, &c.Precision, &c.Scale, &collation, &encryption, &ordinal,
+		&c.ID, &c.Name, &system, &declared, &c.Length, &c.Precision, &c.Scale, &collation, &encryption, &ordinal, &masked, &filtered,
 	}
 	found := map[string]*definition{}
 	err := sqlrows.Into(ctx, s.db, fmt.Sprintf(columnsQuery, condition), fields, func() error {
@@ -71,6 +74,7 @@ func (s *source) describe(ctx context.Context, ids ...string) (map[string]*defin
 		if table == nil {
 			table = new(d)
 			found[d.id], table.view = table, strings.TrimSpace(kind) == "V"
+			table.filtered = filtered.Valid
 			if tracked.Valid {
 				table.Tracking = &tracking{Begin: begin.Int64, Journal: journal.Int64}
 			}
@@ -78,6 +82,9 @@ func (s *source) describe(ctx context.Context, ids ...string) (map[string]*defin
 		if n := int(ordinal.Int64); n > 0 {
 			table.Key = append(table.Key, make([]int, max(n-len(table.Key), 0))...)
 			table.Key[n-1] = len(table.Columns)
+		}
+		if masked.Int64 == 1 {
+			table.masked = append(table.masked, len(table.Columns))
 		}
 		c.Type, c.Collation = typeName(system.String, declared.String, encryption.Valid), collation.String
 		table.Columns = append(table.Columns, c)

@@ -12,13 +12,14 @@ import (
 	"segue/taps/internal/capture"
 )
 
+const changeTracking = "Change Tracking"
+
 const hiddenFork = "the database's recovery fork cannot be seen, so a restore is missed once the version has passed the bookmark again"
 
 const (
 	retentionQuery = `SELECT retention_period * CASE retention_period_units WHEN 1 THEN 1 WHEN 2 THEN 60 ELSE 1440 END
 FROM sys.change_tracking_databases WHERE database_id = DB_ID() AND is_auto_cleanup_on = 1`
-	rightsQuery = `SELECT c.name, HAS_PERMS_BY_NAME(%[1]s, 'OBJECT', 'SELECT', c.name, 'COLUMN'), HAS_PERMS_BY_NAME(%[1]s, 'OBJECT', 'VIEW CHANGE TRACKING'),
-	c.is_masked, HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK')
+	rightsQuery = `SELECT c.name, HAS_PERMS_BY_NAME(%[1]s, 'OBJECT', 'SELECT', c.name, 'COLUMN'), HAS_PERMS_BY_NAME(%[1]s, 'OBJECT', 'VIEW CHANGE TRACKING')
 FROM sys.columns AS c WHERE c.object_id = %s ORDER BY c.column_id`
 	minutesPerDay = 24 * 60
 )
@@ -35,6 +36,10 @@ func (s *source) trackingStatement() string {
 
 // checkDatabase finds what no LOG_BASED run can do without.
 func (s *source) checkDatabase(ctx context.Context) (found supervision.Findings, err error) {
+	// A replica may refuse the other questions, and their remedies cannot be run there.
+	if err := s.requirePrimary(ctx, s.db, changeTracking); err != nil {
+		return nil, err
+	}
 	version, err := readNumber(ctx, s.db, versionQuery)
 	if err != nil {
 		return nil, err
@@ -66,20 +71,21 @@ func (s *source) CheckLog(ctx context.Context) (supervision.Findings, error) {
 
 func (s *source) CheckTables(ctx context.Context, tables []capture.Planned) (found supervision.Findings, err error) {
 	user := quoteName(s.user)
+	definitions, err := s.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, table := range tables {
 		name := quoteName(table.Schema, table.Name)
 		var (
-			column                      string
-			selects, tracks, seesMasked sql.NullInt64
-			isMasked                    bool
-			denied, masked              []string
+			column          string
+			selects, tracks sql.NullInt64
+			denied          []string
 		)
 		query := fmt.Sprintf(rightsQuery, unicodeLiteral(name), table.ID)
-		err := sqlrows.Into(ctx, s.db, query, []any{&column, &selects, &tracks, &isMasked, &seesMasked}, func() error {
-			if read := slices.Contains(table.Read, column); read && selects.Int64 == 0 {
+		err := sqlrows.Into(ctx, s.db, query, []any{&column, &selects, &tracks}, func() error {
+			if slices.Contains(table.Read, column) && selects.Int64 == 0 {
 				denied = append(denied, column)
-			} else if read && isMasked && seesMasked.Int64 == 0 {
-				masked = append(masked, column)
 			}
 			return nil
 		})
@@ -94,11 +100,31 @@ func (s *source) CheckTables(ctx context.Context, tables []capture.Planned) (fou
 			found.Block(fmt.Sprintf("%s may not read the changes of %s", s.user, table.QualifiedName()),
 				"GRANT VIEW CHANGE TRACKING ON "+name+" TO "+user+";")
 		}
-		if masked != nil {
-			found.Warn(fmt.Sprintf("%s (%s) may be copied with masked values", table.QualifiedName(), strings.Join(masked, ", ")), "GRANT UNMASK TO "+user+";")
+		if d := definitions[table.ID]; d != nil && denied == nil {
+			found = append(found, s.checkReads(ctx, table, d)...)
 		}
 	}
-	return found, nil
+	seesPolicies, err := readNumber(ctx, s.db, seesPoliciesQuery)
+	if err == nil && !seesPolicies.Valid {
+		found.Warn(s.user+" may not see security policies, so rows that one hides would be missed", "GRANT VIEW DEFINITION TO "+user+";")
+	}
+	return found, err
+}
+
+// checkReads finds what would make a run refuse a table that the user may select from.
+func (s *source) checkReads(ctx context.Context, table capture.Planned, d *definition) (found supervision.Findings) {
+	var read []int
+	for position, c := range d.Columns {
+		if slices.Contains(table.Read, c.Name) {
+			read = append(read, position)
+		}
+		if c.Type == "timestamp" && slices.Contains(table.ReplicationKeys, c.Name) {
+			found.Fail(s.requirePrimary(ctx, s.db, rowversionKey(table.Table)))
+		}
+	}
+	found.Fail(s.requireUnmasked(d, read))
+	found.Fail(s.requireAllRows(ctx, d))
+	return found
 }
 
 // GaugeLog returns nil if there is no position. Versions do not tell bytes, so there is no lag.

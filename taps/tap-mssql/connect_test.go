@@ -1,7 +1,9 @@
 package main
 
 import (
+	"crypto/tls"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +35,28 @@ func addressOf(url string) (address, error) {
 	var options capture.Options
 	options.URL = url
 	return resolveAddress(options)
+}
+
+func TestTheHandshakeOffersWhatSQLServer2016SignsWith(t *testing.T) {
+	a, err := addressOf("sqlserver://u@localhost/shop")
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, server := net.Pipe()
+	defer func() { _ = server.Close() }()
+	go func() {
+		_ = tls.Client(client, a.config.TLSConfig).HandshakeContext(t.Context())
+		_ = client.Close()
+	}()
+	var offered []tls.SignatureScheme
+	// With no certificate, the handshake ends after the client's first message.
+	_ = tls.Server(server, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		offered = hello.SignatureSchemes
+		return nil, net.ErrClosed
+	}}).HandshakeContext(t.Context())
+	if !slices.Contains(offered, tls.PKCS1WithSHA1) {
+		t.Errorf("the client offers only %v", offered)
+	}
 }
 
 func TestAddresses(t *testing.T) {

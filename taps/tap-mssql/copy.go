@@ -22,7 +22,9 @@ func (s *source) whileUnchanged(ctx context.Context, table *capture.Table, read 
 	if !before[table.ID].fits(table) {
 		return capture.ErrChanged
 	}
-	err = s.inStatement(ctx, func(q sqlrows.Querier) error { return read(q, before[table.ID]) })
+	if err = s.requireAllRows(ctx, before[table.ID]); err == nil {
+		err = s.inStatement(ctx, func(q sqlrows.Querier) error { return read(q, before[table.ID]) })
+	}
 	changed, err := s.changedSince(ctx, before, []string{table.ID}, err)
 	if changed {
 		return capture.ErrChanged
@@ -50,6 +52,9 @@ func (s *source) changedSince(ctx context.Context, before map[string]*definition
 
 // readRows passes on the rows of a query that selects those columns.
 func (s *source) readRows(ctx context.Context, q sqlrows.Querier, d *definition, query string, positions []int, emit func(capture.Row) error) error {
+	if err := s.requireUnmasked(d, positions); err != nil {
+		return err
+	}
 	row := make(capture.Row, len(positions))
 	fields := make([]any, len(positions))
 	for i, position := range positions {
@@ -90,12 +95,19 @@ func (s *source) Read(ctx context.Context, scan capture.Scan, emit func(capture.
 
 const activeRowversionQuery = "SELECT MIN_ACTIVE_ROWVERSION()"
 
+func rowversionKey(table *capture.Table) string {
+	return "the rowversion that is the replication key of " + table.QualifiedName()
+}
+
 // Watermark of a rowversion is the lowest that an open or later transaction can write. Of another column it is the highest value.
 func (s *source) Watermark(ctx context.Context, table *capture.Table, position int) (mark []byte, err error) {
 	err = s.whileUnchanged(ctx, table, func(q sqlrows.Querier, d *definition) error {
 		c := d.Columns[position]
 		query := d.highestQuery(c)
 		if c.Type == "timestamp" {
+			if err := s.requirePrimary(ctx, q, rowversionKey(table)); err != nil {
+				return err
+			}
 			query = activeRowversionQuery
 		} else if !c.roundTrips() {
 			return protocol.Errorf(protocol.ExitUsage, "%s: column %q cannot be a replication key", table.QualifiedName(), c.Name).

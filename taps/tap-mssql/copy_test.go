@@ -99,7 +99,7 @@ func TestAReplacedCharacterIsWarnedOf(t *testing.T) {
 func TestCheckGivesTheStatements(t *testing.T) {
 	t.Parallel()
 	m, p := newModel(t, func(m *model) {
-		m.Answer(`HAS_PERMS_BY_NAME`, []any{"id", 1, 0, true, 0}, []any{"v", 0, 0, false, 0})
+		m.Answer(`^SELECT c\.name, HAS_PERMS_BY_NAME`, []any{"id", 1, 0}, []any{"v", 0, 0})
 		m.On(`change_tracking_databases`, func(sqlscript.Call) (sqlscript.Result, error) { return sqlscript.Row(30), nil })
 	})
 	m.create("a", textColumn)
@@ -109,7 +109,7 @@ func TestCheckGivesTheStatements(t *testing.T) {
 	for _, want := range []string{
 		"ALTER DATABASE [shop] SET CHANGE_TRACKING = ON", "ALTER DATABASE [shop] SET ALLOW_SNAPSHOT_ISOLATION ON;", "only 30 minutes", "recovery fork",
 		"ALTER TABLE [dbo].[b]]] ENABLE CHANGE_TRACKING;", "GRANT SELECT ON [dbo].[a] TO [reader];", "GRANT VIEW CHANGE TRACKING ON [dbo].[a] TO [reader];",
-		"GRANT UNMASK TO [reader];",
+		"GRANT VIEW DEFINITION TO [reader];",
 	} {
 		if !strings.Contains(checked.Stdout, want) {
 			t.Errorf("no %q in %s (%v)", want, checked.Stdout, checked.Err)

@@ -39,6 +39,10 @@ type definition struct {
 	view             bool
 	// modified also moves with work on indexes, so it is only a reason to look again.
 	modified string
+	// masked has the positions in Columns of those that this user sees masked.
+	masked []int
+	// filtered is set if a security policy filters its rows, though perhaps not for this user.
+	filtered bool
 }
 
 // stampOf returns an empty stamp for one that cannot be read, which no table matches.

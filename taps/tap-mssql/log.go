@@ -108,6 +108,9 @@ func (l *changeLog) advance(ctx context.Context, sink *capture.Sink) (whole bool
 	if err := s.confirmFork(ctx); err != nil {
 		return false, err
 	}
+	if err := s.requirePrimary(ctx, s.db, changeTracking); err != nil {
+		return false, err
+	}
 	var definitions map[string]*definition
 	if len(ids) > 0 {
 		if definitions, err = s.describe(ctx, ids...); err != nil {

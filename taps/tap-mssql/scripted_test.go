@@ -23,6 +23,7 @@ type model struct {
 	fork      string
 	tracked   bool
 	snapshots int
+	readOnly  bool
 }
 
 type modelTable struct {
@@ -33,6 +34,9 @@ type modelTable struct {
 	changed  map[int]int
 	tracking *tracking
 	minValid int
+	// masked names a column that the user sees masked, and filtered puts the table under a security policy.
+	masked   string
+	filtered bool
 }
 
 var (
@@ -130,7 +134,10 @@ func (m *model) answerCatalog() {
 	})
 	m.onRows(`FROM sys\.database_recovery_status`, func([]string) [][]any { return [][]any{{nullUnless(m.fork != "", m.fork)}} })
 	m.onRows(`^SELECT CHANGE_TRACKING_CURRENT_VERSION`, func([]string) [][]any { return [][]any{{nullUnless(m.tracked, m.version)}} })
-	m.Answer(`FROM sys\.(partitions|foreign_key_columns|change_tracking_databases)`)
+	m.onRows(`'Updateability'`, func([]string) [][]any { return [][]any{{nullUnless(m.readOnly, 1)}} })
+	m.Answer(`'VIEW DEFINITION'`)
+	m.Answer(`^SELECT c\.name, HAS_PERMS_BY_NAME`, []any{"id", 1, 1})
+	m.Answer(`FROM sys\.(partitions|foreign_key_columns|computed_columns|change_tracking_databases)`)
 	m.onRows(`CHANGE_TRACKING_MIN_VALID_VERSION`, func([]string) (rows [][]any) {
 		for _, t := range m.tables {
 			if t.tracking != nil {
@@ -151,6 +158,7 @@ func (m *model) answerCatalog() {
 			for i, c := range t.columns {
 				rows = append(rows, slices.Concat([]any{t.id, "dbo", t.name, "U ", "2021-01-01T00:00:00", "2021-01-01T00:00:00"}, tracked, []any{
 					c.ID, c.Name, c.Type, c.Type, c.Length, c.Precision, c.Scale, nullUnless(c.Collation != "", c.Collation), nil, nullUnless(i == 0, 1),
+					nullUnless(c.Name == t.masked, 1), nullUnless(t.filtered, t.id),
 				}))
 			}
 		}

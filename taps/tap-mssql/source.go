@@ -42,6 +42,8 @@ type source struct {
 	server string
 	// replacements has the columns that a warning has named.
 	replacements sync.Map
+	// counted has, by object_id, the time at which a table's security policy was last found to hide no rows.
+	counted sync.Map
 }
 
 const (

@@ -89,6 +89,13 @@ func (w *window) sendRows(ctx context.Context, stream *capture.Stream, d *defini
 			positions, fields = append(positions, position), append(fields, w.source.newCell(d, c, &row[position]))
 		}
 	}
+	if err := w.source.requireUnmasked(d, positions); err != nil {
+		return err
+	}
+	// A row that a policy hides would be sent as deleted.
+	if err := w.source.requireAllRows(ctx, d); err != nil {
+		return err
+	}
 	now := time.Now()
 	return sqlrows.Into(ctx, w.tx, d.changesQuery(w.after, positions), fields, func() error {
 		if !stream.Live() {

@@ -23,6 +23,8 @@ type Planned struct {
 	Logged, Keyless bool
 	// Read names the columns that a copy selects.
 	Read []string
+	// ReplicationKeys is empty unless the table is read by INCREMENTAL.
+	ReplicationKeys []string
 }
 
 // Unreadable is the finding for a table that the server refuses to read, and not for want of a privilege.
@@ -92,7 +94,7 @@ func (e *engine) inspect(ctx context.Context) (checked supervision.Checked, err 
 
 func (e *engine) planned() (tables []Planned) {
 	for _, s := range e.streams {
-		tables = append(tables, Planned{s.Source, s.Method == LogBased, len(s.Key) == 0, s.columnNames(s.readColumns())})
+		tables = append(tables, Planned{s.Source, s.Method == LogBased, len(s.Key) == 0, s.columnNames(s.readColumns()), s.tablePlan().ReplicationKeys})
 	}
 	return tables
 }
