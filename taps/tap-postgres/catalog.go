@@ -25,7 +25,9 @@ type relation struct {
 	indexes        []uniqueIndex
 	foreignKeys    []schemas.ForeignKey
 	leaves         []leaf
-	coverage       string
+	// parents are the tables that it inherits from.
+	parents  []uint32
+	coverage string
 	// filtered is set when the publication has the table with a row filter or column list.
 	filtered bool
 	// origins is read only if the pipeline has guards.
@@ -73,7 +75,8 @@ type leaf struct {
 const (
 	relationsQuery = `
 		SELECT c.oid, n.nspname, c.relname, c.relkind::text, c.relpersistence::text, c.relreplident::text,
-			c.relfilenode, c.relnatts, greatest(c.reltuples, 0)::int8
+			c.relfilenode, c.relnatts, greatest(c.reltuples, 0)::int8,
+			ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.oid %[1]s AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND c.relispopulated
 			AND n.nspname !~ '^(pg_|_segue$|information_schema$)' AND c.relname !~ '^_segue_'
@@ -175,7 +178,8 @@ func (s *source) describe(ctx context.Context, tx pgx.Tx, oid uint32) ([]*relati
 	batch.Queue(snapshotQuery).QueryRow(func(row pgx.Row) error { return row.Scan(&seen) })
 	queue(relationsQuery, func(rows pgx.Rows) error {
 		r := &relation{seen: seen}
-		err := rows.Scan(&r.oid, &r.schema, &r.name, &r.kind, &r.persistence, &r.identity, &r.filenode, &r.attributeCount, &r.rows)
+		err := rows.Scan(&r.oid, &r.schema, &r.name, &r.kind, &r.persistence, &r.identity, &r.filenode, &r.attributeCount, &r.rows,
+			&r.parents)
 		relations, byOID[r.oid] = append(relations, r), r
 		return err
 	})

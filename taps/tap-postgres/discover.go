@@ -32,6 +32,9 @@ func (s *source) table(r *relation) *capture.Table {
 		Stamp: stampOf(r).encode(), View: r.kind == "v" || r.kind == "m", Rows: r.rows,
 		LogObstacle: s.logObstacle(r, key), WholeOldRows: r.logsWholeRows(), Coverage: r.coverage, Origins: r.origins, Generated: r.generated,
 	}
+	for _, parent := range r.parents {
+		table.Parents = append(table.Parents, formatOID(parent))
+	}
 	for _, l := range r.leaves {
 		table.Partitions = append(table.Partitions, formatOID(l.oid))
 	}

@@ -17,6 +17,7 @@ func discover(ctx context.Context, source Source, settings Settings, out io.Writ
 		return err
 	}
 	chosen := newSelection(settings, nil)
+	chosen.selectChildren(tables, nil)
 	catalog := protocol.Catalog{Streams: []protocol.CatalogStream{}}
 	for _, table := range tables {
 		if own, selected := chosen.choose(nameOf(table)); selected {

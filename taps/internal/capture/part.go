@@ -112,6 +112,7 @@ func (e *engine) shareOf(s *Stream) *supervision.Share {
 
 // takeShares keeps the streams that the part can read, with its own ranges as their passes.
 func (e *engine) takeShares(catalog []*Table) error {
+	e.selection.selectChildren(catalog, e.match(catalog))
 	var kept []*Stream
 	for _, s := range e.streams {
 		share := e.shareOf(s)

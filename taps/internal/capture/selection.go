@@ -27,6 +27,8 @@ type selection struct {
 	settings Settings
 	// catalog, when not nil, selects in place of the tables setting.
 	catalog map[string]*protocol.CatalogStream
+	// children are the tables that inherit from a selected one, as of the last call of selectChildren.
+	children map[tableName]bool
 	// fullOnly overrides every method with FULL_TABLE.
 	fullOnly bool
 	// explained has what this run has said of the tables and columns that inherited guards keep out.
@@ -36,7 +38,7 @@ type selection struct {
 }
 
 func newSelection(settings Settings, catalog *protocol.Catalog) selection {
-	s := selection{settings: settings, compared: map[string]comparison{}}
+	s := selection{settings: settings, children: map[tableName]bool{}, compared: map[string]comparison{}}
 	if catalog != nil {
 		s.catalog = map[string]*protocol.CatalogStream{}
 		for i := range catalog.Streams {
@@ -138,7 +140,7 @@ func (s selection) matchesGlobs(names []tableName) bool {
 		return false
 	}
 	return len(s.settings.Tables) == 0 ||
-		slices.ContainsFunc(names, func(name tableName) bool { return matchesAny(s.settings.Tables, name) })
+		slices.ContainsFunc(names, func(name tableName) bool { return s.children[name] || matchesAny(s.settings.Tables, name) })
 }
 
 func (s selection) applyCatalog(names []tableName, chosen *StreamSettings) (selected bool) {

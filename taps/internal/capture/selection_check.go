@@ -28,6 +28,7 @@ func (e *engine) checkSelection(catalog []*Table) error {
 			e.logger.Warn(fmt.Sprintf("streams has settings for %q, but there is no such table", key))
 		}
 	}
+	e.explainChildren(catalog)
 	var unmatched []string
 	for _, glob := range e.settings.Tables {
 		if e.selection.catalog == nil && !slices.ContainsFunc(names, func(n tableName) bool { return matchesAny([]string{glob}, n) }) {

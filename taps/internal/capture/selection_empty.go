@@ -41,8 +41,9 @@ func (e *engine) requireTables(ctx context.Context, catalog []*Table) error {
 
 // selectedTables returns those of the catalog that a run would read, including any that a rename has left selected.
 func (e *engine) selectedTables(catalog []*Table) (selected []*Table) {
-	names := map[*Table][]tableName{}
-	for s, table := range e.match(catalog) {
+	names, matched := map[*Table][]tableName{}, e.match(catalog)
+	e.selection.selectChildren(catalog, matched)
+	for s, table := range matched {
 		if table != nil {
 			names[table] = s.names(table)
 		}

@@ -20,6 +20,7 @@ func (e *engine) settle(ctx context.Context, catalog []*Table) error {
 		e.lookAgain = !complete
 	}
 	matched := e.match(catalog)
+	e.selection.selectChildren(catalog, matched)
 	guards := e.followGuards(listed, catalog, matched, e.newComparer(ctx))
 	taken := map[*Table]bool{}
 	var kept []*Stream

@@ -122,6 +122,8 @@ type Table struct {
 	// CopyOf is as in schemas.Identity.
 	CopyOf     *schemas.Original `json:"-"`
 	Partitions []string          `json:"-"`
+	// Parents are the ids of the tables that it inherits from, whose queries show its rows.
+	Parents []string `json:"-"`
 	// Rows is an estimate, or 0.
 	Rows int64 `json:"-"`
 	// LogObstacle says why the log cannot serve the table, with the remedy.
