@@ -25,6 +25,8 @@ type relation struct {
 	indexes        []uniqueIndex
 	foreignKeys    []schemas.ForeignKey
 	leaves         []leaf
+	// extension is the one that it is a member of, or "".
+	extension string
 	// parents are the tables that it inherits from.
 	parents  []uint32
 	coverage string
@@ -76,7 +78,9 @@ const (
 	relationsQuery = `
 		SELECT c.oid, n.nspname, c.relname, c.relkind::text, c.relpersistence::text, c.relreplident::text,
 			c.relfilenode, c.relnatts, greatest(c.reltuples, 0)::int8,
-			ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno)
+			ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
+			coalesce((SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
+				WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'), '')
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.oid %[1]s AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND c.relispopulated
 			AND n.nspname !~ '^(pg_|_segue$|information_schema$)' AND c.relname !~ '^_segue_'
@@ -179,7 +183,7 @@ func (s *source) describe(ctx context.Context, tx pgx.Tx, oid uint32) ([]*relati
 	queue(relationsQuery, func(rows pgx.Rows) error {
 		r := &relation{seen: seen}
 		err := rows.Scan(&r.oid, &r.schema, &r.name, &r.kind, &r.persistence, &r.identity, &r.filenode, &r.attributeCount, &r.rows,
-			&r.parents)
+			&r.parents, &r.extension)
 		relations, byOID[r.oid] = append(relations, r), r
 		return err
 	})

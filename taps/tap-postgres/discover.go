@@ -28,7 +28,7 @@ func (*source) DefaultSchema() string { return "public" }
 func (s *source) table(r *relation) *capture.Table {
 	key := r.key()
 	table := &capture.Table{
-		ID: formatOID(r.oid), Schema: r.schema, Name: r.name, ForeignKeys: r.foreignKeys,
+		ID: formatOID(r.oid), Schema: r.schema, Name: r.name, ForeignKeys: r.foreignKeys, Extension: r.extension,
 		Stamp: stampOf(r).encode(), View: r.kind == "v" || r.kind == "m", Rows: r.rows,
 		LogObstacle: s.logObstacle(r, key), WholeOldRows: r.logsWholeRows(), Coverage: r.coverage, Origins: r.origins, Generated: r.generated,
 	}

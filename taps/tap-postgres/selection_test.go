@@ -56,3 +56,24 @@ func TestAChildThatIsNotSentIsNamed(t *testing.T) {
 	p.Run(t).MustExit(t, 0, "public.t shows the rows of children that are not sent: archive.old")
 	p.Equal(t, "t")
 }
+
+func TestAnExtensionsTableIsSentOnlyOnRequest(t *testing.T) {
+	t.Parallel()
+	p := replica.New(t, servers.Postgres(t), servers.SQLite(t))
+	p.Tap["replication_method"] = "LOG_BASED"
+	p.Source.Exec(t, oneTable+`; CREATE TABLE wanted (id int PRIMARY KEY); INSERT INTO wanted VALUES (1)`)
+	asAdmin(t, p.Source, `CREATE TABLE spatial_ref_sys (srid int PRIMARY KEY);
+		ALTER EXTENSION plpgsql ADD TABLE spatial_ref_sys; ALTER EXTENSION plpgsql ADD TABLE wanted`)
+	p.Tap["streams"] = replica.Settings{"wanted": replica.Settings{}}
+	p.Run(t).MustExit(t, 0, "public.spatial_ref_sys is left out")
+	expectNoTable(t, p, "spatial_ref_sys")
+
+	// A table that is being sent goes on, though nothing names it.
+	delete(p.Tap, "streams")
+	p.Source.Exec(t, `INSERT INTO wanted VALUES (2)`)
+	p.Run(t)
+	p.Equal(t, "t", "wanted")
+	p.Source.Exec(t, `INSERT INTO wanted VALUES (3)`)
+	p.Run(t, "--full-refresh")
+	p.Equal(t, "t", "wanted")
+}

@@ -23,7 +23,7 @@ func discover(ctx context.Context, source Source, settings Settings, out io.Writ
 		if own, selected := chosen.choose(nameOf(table)); selected {
 			own.ExcludeColumns, own.HashColumns = nil, nil // They give no field a column.
 			s := &Stream{engine: &engine{settings: settings}, settings: own, tracked: &tracked{Source: table}}
-			catalog.Streams = append(catalog.Streams, catalogStream(s.withFields(table)))
+			catalog.Streams = append(catalog.Streams, catalogStream(s.withFields(table), !chosen.passesOverExtension(table)))
 		}
 	}
 	// Meltano reads the catalog by line, and fails on a long one.
@@ -33,10 +33,10 @@ func discover(ctx context.Context, source Source, settings Settings, out io.Writ
 	return encoder.Encode(catalog)
 }
 
-func catalogStream(table *Table) protocol.CatalogStream {
+func catalogStream(table *Table, byDefault bool) protocol.CatalogStream {
 	yes := true
 	metadata := []protocol.MetadataEntry{{Breadcrumb: []string{}, Metadata: protocol.Metadata{
-		Inclusion: "available", SelectedByDefault: &yes, TableKeyProperties: table.Key,
+		Inclusion: "available", SelectedByDefault: &byDefault, TableKeyProperties: table.Key,
 		SchemaName: table.Schema, IsView: table.View, RowCount: table.Rows,
 	}}}
 	for _, column := range table.Columns {

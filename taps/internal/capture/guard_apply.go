@@ -1,7 +1,9 @@
 package capture
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -19,6 +21,10 @@ func (e *engine) chooseGuarded(f *follower, names ...tableName) (StreamSettings,
 	beingSent := t.stream != nil || e.checkpoint.formerStream(name) != ""
 	if original := e.originalOf(f, name); original != "" && !beingSent && !e.selection.asksFor(name) {
 		e.explain(fmt.Sprintf("%s is left out: it is an online migration's shadow of %s. To send it, name it under streams", name, original))
+		return own, false
+	}
+	if t.table != nil && !beingSent && e.selection.passesOverExtension(t.table) {
+		e.tellOnce(slog.LevelInfo, fmt.Sprintf("%s is left out: it is a part of the extension %s. To send it, name it under streams", name, t.table.Extension))
 		return own, false
 	}
 	untraced := t.table != nil && t.table.View && t.table.Origins == nil && !t.Documents && !t.lifted && f.guardsValues()
@@ -71,10 +77,12 @@ func (f *follower) guardsValues() bool {
 }
 
 // explain logs a warning, unless this run already has.
-func (e *engine) explain(message string) {
+func (e *engine) explain(message string) { e.tellOnce(slog.LevelWarn, message) }
+
+func (e *engine) tellOnce(level slog.Level, message string) {
 	if !slices.Contains(e.selection.explained, message) {
 		e.selection.explained = append(e.selection.explained, message)
-		e.logger.Warn(message)
+		e.logger.Log(context.Background(), level, message)
 	}
 }
 

@@ -125,6 +125,12 @@ func (s selection) choose(names ...tableName) (StreamSettings, bool) {
 	return chosen, selected
 }
 
+// passesOverExtension reports whether a table is an extension's, and neither the settings nor a catalog ask for it.
+// Its rows usually come with the extension, and its owner is seldom the pipeline's user.
+func (s selection) passesOverExtension(table *Table) bool {
+	return table.Extension != "" && s.catalog == nil && !s.asksFor(nameOf(table))
+}
+
 func (s selection) selects(schema, table string) bool {
 	_, selected := s.choose(tableName{schema, table})
 	return selected

@@ -124,6 +124,8 @@ type Table struct {
 	Partitions []string          `json:"-"`
 	// Parents are the ids of the tables that it inherits from, whose queries show its rows.
 	Parents []string `json:"-"`
+	// Extension names the server's extension that the table is a part of, if any. Such a table is sent only on request.
+	Extension string `json:"-"`
 	// Rows is an estimate, or 0.
 	Rows int64 `json:"-"`
 	// LogObstacle says why the log cannot serve the table, with the remedy.
