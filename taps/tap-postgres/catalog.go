@@ -25,6 +25,8 @@ type relation struct {
 	indexes        []uniqueIndex
 	foreignKeys    []schemas.ForeignKey
 	leaves         []leaf
+	// lockable is set if the user may read the whole table, as LOCK TABLE requires, and not only some columns.
+	lockable bool
 	// extension is the one that it is a member of, or "".
 	extension string
 	// parents are the tables that it inherits from.
@@ -80,7 +82,8 @@ const (
 			c.relfilenode, c.relnatts, greatest(c.reltuples, 0)::int8,
 			ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
 			coalesce((SELECT extname FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
-				WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'), '')
+				WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'), ''),
+			coalesce(has_table_privilege(c.oid, 'SELECT'), false)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.oid %[1]s AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND c.relispopulated
 			AND n.nspname !~ '^(pg_|_segue$|information_schema$)' AND c.relname !~ '^_segue_'
@@ -183,7 +186,7 @@ func (s *source) describe(ctx context.Context, tx pgx.Tx, oid uint32) ([]*relati
 	queue(relationsQuery, func(rows pgx.Rows) error {
 		r := &relation{seen: seen}
 		err := rows.Scan(&r.oid, &r.schema, &r.name, &r.kind, &r.persistence, &r.identity, &r.filenode, &r.attributeCount, &r.rows,
-			&r.parents, &r.extension)
+			&r.parents, &r.extension, &r.lockable)
 		relations, byOID[r.oid] = append(relations, r), r
 		return err
 	})

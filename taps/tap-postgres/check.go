@@ -88,6 +88,13 @@ func (s *source) CheckLog(ctx context.Context) (supervision.Findings, error) {
 // rights are what the user may do with one table.
 type rights struct {
 	usesSchema, selects, filtered, owns bool
+	// columns are those that the user may read, if it may not read the whole table.
+	columns []string
+}
+
+// reads reports whether the user may read all that a copy of the table asks for. It is ordered by the source's key.
+func (r rights) reads(table capture.Planned) bool {
+	return r.selects || !slices.ContainsFunc(slices.Concat(table.Read, table.Key), func(name string) bool { return !slices.Contains(r.columns, name) })
 }
 
 func (s *source) CheckTables(ctx context.Context, tables []capture.Planned) (found supervision.Findings, err error) {
@@ -105,7 +112,7 @@ func (s *source) CheckTables(ctx context.Context, tables []capture.Planned) (fou
 		if schema := quoteName(table.Schema); !r.usesSchema && !slices.Contains(closed, schema) {
 			closed = append(closed, schema)
 		}
-		if !r.selects {
+		if !r.reads(table) {
 			unreadable = append(unreadable, name)
 		}
 		if r.filtered {
@@ -143,9 +150,11 @@ func (s *source) rightsOn(ctx context.Context, tables []capture.Planned) (map[ui
 	var r rights
 	held := map[uint32]rights{}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT oid, has_schema_privilege(relnamespace, 'USAGE'), has_table_privilege(oid, 'SELECT'), row_security_active(oid), pg_has_role(relowner, 'USAGE')
-		FROM pg_class WHERE oid = ANY ($1)`, oids)
-	_, err := pgx.ForEachRow(rows, []any{&oid, &r.usesSchema, &r.selects, &r.filtered, &r.owns}, func() error {
+		SELECT oid, has_schema_privilege(relnamespace, 'USAGE'), has_table_privilege(oid, 'SELECT'), row_security_active(oid), pg_has_role(relowner, 'USAGE'),
+			ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+				AND NOT has_table_privilege(c.oid, 'SELECT') AND has_column_privilege(c.oid, attnum, 'SELECT'))
+		FROM pg_class c WHERE oid = ANY ($1)`, oids)
+	_, err := pgx.ForEachRow(rows, []any{&oid, &r.usesSchema, &r.selects, &r.filtered, &r.owns, &r.columns}, func() error {
 		held[oid] = r
 		return nil
 	})

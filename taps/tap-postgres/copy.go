@@ -62,14 +62,15 @@ func (s *source) Watermark(ctx context.Context, table *capture.Table, column int
 
 // query runs a statement on the scan's table. It locks the table before taking
 // its snapshot, and then checks that the table is still the one described.
+// A user with a grant on only some columns has to lock it afterwards.
 func (s *source) query(ctx context.Context, scan capture.Scan, statement func(sqlscan.Table) string,
 	formats []int16, emit func(capture.Row) error) (seen snapshot, err error) {
 	expected := s.known(oidOf(scan.Table))
 	if expected == nil {
 		return seen, capture.ErrChanged
 	}
-	options := snapshotOptions
-	if expected.kind == "r" || expected.kind == "p" {
+	options, isTable := snapshotOptions, expected.kind == "r" || expected.kind == "p"
+	if isTable && expected.lockable {
 		options.BeginQuery = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; LOCK TABLE " + expected.from() + " IN ACCESS SHARE MODE"
 	}
 	started := false
@@ -80,6 +81,11 @@ func (s *source) query(ctx context.Context, scan capture.Scan, statement func(sq
 		}
 		if len(found) == 0 || found[0].quotedName() != expected.quotedName() || !s.stillServes(found[0], scan) {
 			return capture.ErrChanged
+		}
+		if isTable && !expected.lockable {
+			if err := lockAfterSnapshot(ctx, tx, found[0]); err != nil {
+				return err
+			}
 		}
 		seen = found[0].seen
 		return stream(ctx, tx, statement(found[0].spelling(scan.Table)), formats, func(row capture.Row) error {
