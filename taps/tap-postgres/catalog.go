@@ -91,9 +91,12 @@ const (
 				SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'))
 		ORDER BY n.nspname, c.relname`
 
+	// From PostgreSQL 18, attnotnull is also set by NOT NULL ... NOT VALID, under which older rows may still be NULL.
 	attributesQuery = `
 		SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, format_type(a.atttypid, a.atttypmod),
-			a.attnotnull, a.attgenerated <> '', a.xmin::text, CASE WHEN a.atthasmissing THEN a.attmissingval::text END,
+			a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint k
+				WHERE k.conrelid = a.attrelid AND k.contype = 'n' AND NOT k.convalidated AND a.attnum = ANY (k.conkey)),
+			a.attgenerated <> '', a.xmin::text, CASE WHEN a.atthasmissing THEN a.attmissingval::text END,
 			coalesce(d.oid, 0)
 		FROM pg_attribute a
 			JOIN pg_class c ON c.oid = a.attrelid AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
