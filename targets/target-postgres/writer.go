@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -53,15 +54,16 @@ func (w *writer) Upsert(ctx context.Context, rows *load.Rows) error {
 func (w *writer) merge(ctx context.Context, rows *load.Rows) error {
 	table, exists := stdsql.Table(rows.Table), make([]bool, rows.Len())
 	note := func(n []byte) { exists[binary.BigEndian.Uint32(n)-1] = true }
-	numbered := func(rows *load.Rows) string { return unnest(rows) + ", generate_subscripts($1, 1) AS _segue_n" }
+	number := freeName(rows, "_segue_n")
+	numbered := func(rows *load.Rows) string { return unnest(rows) + ", generate_subscripts($1, 1) AS " + number }
 	update := fmt.Sprintf("UPDATE %s AS t SET %s FROM (%s) AS s WHERE %s", table, stdsql.Each(stdsql.NonKey(rows), "%s = s.%[1]s", ", "), numbered(rows), keysMatch(rows))
 
 	var err error
 	if w.mostlyUpdates[rows.Table] {
-		err = w.byKey(ctx, update+" RETURNING s._segue_n", rows, note)
+		err = w.byKey(ctx, update+" RETURNING s."+number, rows, note)
 	} else {
 		keys := rows.KeysOnly()
-		err = w.byKey(ctx, fmt.Sprintf("SELECT s._segue_n FROM (%s) AS s JOIN %s AS t ON %s", numbered(keys), table, keysMatch(rows)), keys, note)
+		err = w.byKey(ctx, fmt.Sprintf("SELECT s.%s FROM (%s) AS s JOIN %s AS t ON %s", number, numbered(keys), table, keysMatch(rows)), keys, note)
 		if old := rows.Where(exists, true); err == nil && old.Len() > 0 {
 			err = w.byKey(ctx, update, old, nil)
 		}
@@ -71,6 +73,15 @@ func (w *writer) merge(ctx context.Context, rows *load.Rows) error {
 		return err
 	}
 	return w.copy(ctx, added)
+}
+
+// freeName returns name, with a number after it if one of the rows' columns has that name.
+func freeName(rows *load.Rows, name string) string {
+	free := name
+	for n := 2; slices.ContainsFunc(rows.Columns, func(c evolve.Definition) bool { return c.Name == free }); n++ {
+		free = fmt.Sprint(name, n)
+	}
+	return free
 }
 
 func keysMatch(rows *load.Rows) string { return stdsql.Each(rows.Key, "t.%s = s.%[1]s", " AND ") }
