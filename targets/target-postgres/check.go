@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -46,7 +47,11 @@ func (s *session) Check(ctx context.Context, schemas []string, tables []evolve.N
 			fmt.Sprintf("Run GRANT CREATE ON DATABASE %s TO %s;", pgx.Identifier{database}.Sanitize(), role))
 	}
 	owners, err := s.checkOwners(ctx, role, tables)
-	return append(found, owners...), err
+	if err != nil {
+		return nil, err
+	}
+	filtered, err := s.checkRowSecurity(ctx, role, tables)
+	return slices.Concat(found, owners, filtered), err
 }
 
 // checkOwners only warns: rows can be written under a grant, but a schema change needs the owner.

@@ -24,13 +24,14 @@ const connectTimeout = 15 * time.Second
 
 // settingsQuery returns the statement that makes the settings, for the session or for the open transaction.
 // They pin what values mean as text, and keep the server's timeouts off a transaction that is waiting
-// for the tap. The last ones let the server notice a dead client, and so free its lock.
+// for the tap. With row_security off, a policy that would hide rows from an update or a delete is an error.
+// The last ones let the server notice a dead client, and so free its lock.
 func settingsQuery(local bool) string { return fmt.Sprintf(settingsFormat, local) }
 
 const settingsFormat = `SELECT set_config(name, value, %t) FROM (VALUES
 	('TimeZone', 'UTC'), ('DateStyle', 'ISO, YMD'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'),
 	('bytea_output', 'hex'), ('lc_monetary', 'C'), ('xmloption', 'content'), ('array_nulls', 'on'), ('jit', 'off'),
-	('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'), ('transaction_timeout', '0'),
+	('row_security', 'off'), ('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'), ('transaction_timeout', '0'),
 	('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),
 	('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3')
 ) AS wanted (name, value) WHERE current_setting(name, true) IS NOT NULL`
@@ -158,6 +159,8 @@ func (s *session) Alter(ctx context.Context, step func() error) error {
 		return err
 	}, isContention)
 	switch {
+	case isRowSecurity(err):
+		return explainRowSecurity(err)
 	case sqlState(err) == "42501":
 		return protocol.Errorf(protocol.ExitUsage, "%w", err).
 			WithRemedy("The target's user needs CREATE on the database or on the schemas that it loads into, and must own their tables.")

@@ -177,5 +177,9 @@ func (w *writer) query(ctx context.Context, statement string, rows *load.Rows, e
 }
 
 func (w *writer) raw(work func(*pgconn.PgConn) error) error {
-	return w.conn.Raw(func(driver any) error { return work(driver.(interface{ Conn() *pgx.Conn }).Conn().PgConn()) })
+	err := w.conn.Raw(func(driver any) error { return work(driver.(interface{ Conn() *pgx.Conn }).Conn().PgConn()) })
+	if isRowSecurity(err) {
+		return explainRowSecurity(err)
+	}
+	return err
 }
