@@ -15,6 +15,8 @@ const (
 	RecordMessage
 	StateMessage
 	ActivateVersionMessage
+	// CascadeMessage passes only between Segue's own programs, under its runner. Its content is in Raw.
+	CascadeMessage
 )
 
 // Message is one line of a Singer stream.

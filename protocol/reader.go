@@ -158,6 +158,9 @@ func (r *Reader) interpret(line []byte) error {
 		return cmp.Or(checkAmbiguity(line), r.readActivateVersion())
 	case is("BATCH"):
 		return cmp.Or(checkAmbiguity(line), r.startBatch(line))
+	case is("CASCADE"):
+		r.message.Type = CascadeMessage
+		return nil
 	case kind == nil:
 		return errors.New(`the message has no "type"`)
 	default:

@@ -25,8 +25,9 @@ type TableState struct {
 	// FirstName, if set, keeps the table selected through its renames.
 	FirstName    *TableName `json:"first_name"`
 	Shape, Named int64
-	// Stale, Pass and Backfills are set while some of the table is yet to be read.
+	// Stale, Cascaded, Pass and Backfills are set while some of the table is yet to be read.
 	Stale     string
+	Cascaded  string
 	Pass      *struct{ Rows int64 }
 	Backfills []string
 	// Filter, Omitted and Hashed are set if rows or columns are kept back.
@@ -66,7 +67,7 @@ func (s TapState) Streams(table string) (streams []string) {
 func RequestProgress(state []byte) (handled int64, unfinished []string) {
 	saved := ReadState(state)
 	for _, t := range saved.Tables {
-		if t.Stale != "" || t.Pass != nil || len(t.Backfills) > 0 {
+		if t.Stale != "" || t.Cascaded != "" || t.Pass != nil || len(t.Backfills) > 0 {
 			unfinished = append(unfinished, t.Stream)
 		}
 	}

@@ -42,6 +42,8 @@ type source struct {
 	witness *transport.Sessions
 	// unordered says, by table id, whether the index behind the key cannot give rows in order.
 	unordered sync.Map
+	// cascades is nil until the tables have been listed.
+	cascades *cascadeGraph
 
 	logState
 }

@@ -37,6 +37,7 @@ func (st statement) parse(with *parser.Parser) (node ast.StmtNode, err error) {
 
 // handleDDL keeps the definitions in step with the log. What it cannot follow costs a copy.
 func (l *binlog) handleDDL(ctx context.Context, header *replication.EventHeader, st statement) error {
+	l.noteAlteredParents(st)
 	node, err := st.parse(l.parser)
 	if err != nil || st.foreign {
 		l.recopyMentioned(st, "its DDL could not be read")
@@ -58,6 +59,7 @@ func (l *binlog) handleDDL(ctx context.Context, header *replication.EventHeader,
 
 	switch node := node.(type) {
 	case *ast.AlterTableStmt:
+		l.noteAddedCascade(st, l.source.locate(cmp.Or(node.Table.Schema.O, st.schema), node.Table.Name.O))
 		return l.handleAlter(ctx, header, st, node, named, move)
 	case *ast.RenameTableStmt:
 		for _, pair := range node.TableToTables {
@@ -153,6 +155,7 @@ func (s *source) hidesColumns(ctx context.Context, d definition) (bool, error) {
 // relocate notes a table's new name. The stream takes the name only when the
 // log has caught up, since by then another table may have taken the old one.
 func (l *binlog) relocate(ctx context.Context, t *loggedTable, schema, name string) error {
+	l.recopyDescendants(l.source.locate(t.Schema, t.Name), "a parent was renamed or dropped")
 	moved, d := *t.table, t.definition
 	d.Schema, d.Name = schema, name
 	moved.Stamp = d.encode()

@@ -20,6 +20,8 @@ type definition struct {
 	Columns []column `json:"columns"`
 	// KeyIndex names the index that serves as the key, such as PRIMARY.
 	KeyIndex string `json:"key_index,omitempty"`
+	// Cascades is a digest of the foreign keys through which a change can reach the table. Only the catalog sets it.
+	Cascades string `json:"cascades,omitempty"`
 }
 
 // column is a column as information_schema gives it, in the same form for every server.

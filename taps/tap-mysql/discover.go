@@ -9,16 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"segue/schemas"
 	"segue/taps/internal/capture"
 )
 
 const userSchemas = "TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema', 'mysql_innodb_cluster_metadata')"
-
-// cascadesWarned outlives a source, which is made anew at each reconnection.
-var cascadesWarned atomic.Bool
 
 // relation gathers what information_schema says of one table or view.
 type relation struct {
@@ -29,7 +25,10 @@ type relation struct {
 	unreadable  string
 	indexes     []*uniqueIndex
 	foreignKeys []schemas.ForeignKey
-	cascades    bool
+	// constraints names each of foreignKeys, and rules go by those names.
+	constraints []string
+	rules       map[string]rules
+	collations  map[string]string
 }
 
 type uniqueIndex struct {
@@ -45,9 +44,9 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 		return nil, err
 	}
 	var tables []*capture.Table
-	var cascading []string
+	tracer := s.newCascadeTracer()
 	for _, database := range databases {
-		relations, err := s.relationsIn(ctx, database)
+		relations, err := tracer.relationsIn(ctx, database)
 		if err != nil {
 			return nil, fmt.Errorf("listing the tables of %s: %w", database, err)
 		}
@@ -57,17 +56,15 @@ func (s *source) Tables(ctx context.Context) ([]*capture.Table, error) {
 			if len(r.Columns) == 0 || s.options.Selects(database, name) && !s.meant(database, name) {
 				continue
 			}
-			table := s.tableOf(r)
-			tables = append(tables, table)
-			if r.cascades && table.LogObstacle == "" && s.options.Logs(database, name) {
-				cascading = append(cascading, table.QualifiedName())
+			if len(r.foreignKeys) > 0 && s.options.Logs(database, name) {
+				if r.Cascades, err = tracer.trace(ctx, r); err != nil {
+					return nil, fmt.Errorf("reading the foreign keys of %s.%s: %w", database, name, err)
+				}
 			}
+			tables = append(tables, s.tableOf(r))
 		}
 	}
-	if cascading != nil && !cascadesWarned.Swap(true) {
-		s.options.Log.Warn("the binlog omits changes that a foreign key cascades or sets to NULL; use FULL_TABLE for these tables if that happens to them",
-			"tables", strings.Join(cascading, ", "))
-	}
+	s.cascades = tracer.graph
 	if s.options.HasGuards {
 		if err := s.traceViews(ctx, databases, tables); err != nil {
 			return nil, err
@@ -121,6 +118,7 @@ func (s *source) relationsIn(ctx context.Context, database string) (map[string]*
 		if !strings.HasPrefix(row[0], "_segue_") {
 			r := &relation{definition: definition{Schema: database, Name: row[0], Charset: charsetOf(row[5])}, kind: row[1], engine: row[2], created: row[3]}
 			r.rows, _ = strconv.ParseInt(row[4], 10, 64)
+			r.rules, r.collations = map[string]rules{}, map[string]string{}
 			relations[r.Name] = r
 		}
 	}
@@ -128,12 +126,12 @@ func (s *source) relationsIn(ctx context.Context, database string) (map[string]*
 		query string
 		add   func(*relation, []string)
 	}{
-		{columnFields + ", ORDINAL_POSITION FROM information_schema.COLUMNS WHERE TABLE_SCHEMA" + in + " ORDER BY ORDINAL_POSITION", (*relation).addColumn},
+		{columnFields + ", COLLATION_NAME, ORDINAL_POSITION FROM information_schema.COLUMNS WHERE TABLE_SCHEMA" + in + " ORDER BY ORDINAL_POSITION", (*relation).addColumn},
 		{`INDEX_NAME, COLUMN_NAME, SUB_PART, COLLATION, INDEX_TYPE FROM information_schema.STATISTICS
 			WHERE NON_UNIQUE = 0 AND TABLE_SCHEMA` + in + " ORDER BY INDEX_NAME, SEQ_IN_INDEX", (*relation).addIndexPart},
-		{`ORDINAL_POSITION, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME FROM information_schema.KEY_COLUMN_USAGE
+		{`ORDINAL_POSITION, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME, CONSTRAINT_NAME FROM information_schema.KEY_COLUMN_USAGE
 			WHERE REFERENCED_TABLE_NAME IS NOT NULL AND TABLE_SCHEMA` + in + " ORDER BY CONSTRAINT_NAME, ORDINAL_POSITION", (*relation).addReference},
-		{`UPDATE_RULE, DELETE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA` + in, (*relation).addRules},
+		{`CONSTRAINT_NAME, UPDATE_RULE, DELETE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA` + in, (*relation).addRules},
 	} {
 		if rows, err = s.queryRows(ctx, "SELECT TABLE_NAME, "+part.query); err != nil {
 			return nil, err
@@ -149,7 +147,7 @@ func (s *source) relationsIn(ctx context.Context, database string) (map[string]*
 
 func (r *relation) addColumn(fields []string) {
 	c := parseColumn(fields)
-	r.Columns = append(r.Columns, c)
+	r.Columns, r.collations[c.Name] = append(r.Columns, c), fields[len(fields)-2]
 	switch declared, position := fields[2], fields[len(fields)-1]; {
 	case position != strconv.Itoa(len(r.Columns)):
 		r.unreadable = "it has a column that this user cannot see, and the binlog goes by position; to use the log, grant SELECT on the whole table, " +
@@ -178,13 +176,14 @@ func (r *relation) addIndexPart(fields []string) {
 func (r *relation) addReference(fields []string) {
 	if fields[0] == "1" || r.foreignKeys == nil {
 		r.foreignKeys = append(r.foreignKeys, schemas.ForeignKey{Schema: fields[2], Table: fields[3]})
+		r.constraints = append(r.constraints, fields[5])
 	}
 	key := &r.foreignKeys[len(r.foreignKeys)-1]
 	key.Columns, key.References = append(key.Columns, fields[1]), append(key.References, fields[4])
 }
 
-func (r *relation) addRules(rules []string) {
-	r.cascades = r.cascades || slices.Contains(rules, "CASCADE") || slices.Contains(rules, "SET NULL")
+func (r *relation) addRules(fields []string) {
+	r.rules[fields[0]] = rules{onUpdate: fields[1], onDelete: fields[2]}
 }
 
 // keyIndex returns the primary key, or else the first unique index of stored NOT NULL columns, or nil.

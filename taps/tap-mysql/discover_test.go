@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"segue/schemas"
-	"segue/tests/replica"
 	"segue/tests/servers"
 )
 
@@ -49,18 +48,10 @@ func TestTablesFindKeysAndObstacles(t *testing.T) {
 	})
 }
 
-func TestCascadesAreWarnedOf(t *testing.T) {
+func TestForeignKeysAreListed(t *testing.T) {
 	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
-		p := tapOnly(t, db, "LOG_BASED", `CREATE TABLE parent (a int, b int, PRIMARY KEY (a, b));
-			CREATE TABLE plain (id int PRIMARY KEY, x int, y int, FOREIGN KEY (y, x) REFERENCES parent (a, b));
-			CREATE TABLE emptied (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES plain (id) ON DELETE CASCADE);
-			CREATE TABLE nulled (id int PRIMARY KEY, x int, FOREIGN KEY (x) REFERENCES plain (id) ON UPDATE SET NULL);
-			CREATE TABLE copied (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES plain (id) ON DELETE CASCADE)`)
-		p.Tap["streams"] = replica.Settings{"copied": replica.Settings{"replication_method": "FULL_TABLE"}}
-		_, log := tapRun(t, p)
-		if strings.Count(log, "cascades") != 1 || !strings.Contains(log, `"`+db.Name+".emptied, "+db.Name+`.nulled"`) {
-			t.Errorf("the log is:\n%s", log)
-		}
+		db.Exec(t, `CREATE TABLE parent (a int, b int, PRIMARY KEY (a, b));
+			CREATE TABLE plain (id int PRIMARY KEY, x int, y int, FOREIGN KEY (y, x) REFERENCES parent (a, b))`)
 		want := []schemas.ForeignKey{{Columns: []string{"y", "x"}, Schema: db.Name, Table: "parent", References: []string{"a", "b"}}}
 		if got := describeAll(t, openSource(t, db.URL))["plain"].ForeignKeys; !reflect.DeepEqual(got, want) {
 			t.Errorf("the foreign keys are %v", got)

@@ -33,6 +33,8 @@ type transaction struct {
 	pastFourGiB bool
 	// written are the tables whose rows were passed on.
 	written []*loggedTable
+	// parents are the tables whose changes may have cascaded.
+	parents []location
 	// xa is not nil in an XA transaction, whose rows wait for its outcome.
 	xa *heldRows
 }

@@ -77,6 +77,10 @@ func (*source) Rewritten(old, now *capture.Table) string {
 		return ""
 	}
 	was, last := definitionOf(old), -1
+	if was.Cascades != "" && was.Cascades != definitionOf(now).Cascades {
+		// The log since the last catalog was read under the new foreign keys, or under the old ones, and not under each in its time.
+		return cascadesChanged
+	}
 	for _, c := range definitionOf(now).Columns {
 		i := was.find(c.Name)
 		switch {

@@ -151,6 +151,12 @@ func (l *binlog) Drain(ctx context.Context, head string, deadline time.Time, sin
 		}
 		reached = func() bool { return l.caughtUp(until, set) }
 	}
+	if l.source.cascades == nil {
+		// After a reconnection, the log is read before the catalog.
+		if _, err := l.source.Tables(ctx); err != nil {
+			return false, err
+		}
+	}
 	l.sink = sink
 	l.indexTables()
 	timer := time.NewTimer(time.Until(deadline))

@@ -31,6 +31,15 @@ type loggedTable struct {
 	snapshotSet  mysql.GTIDSet
 }
 
+// layOut returns a loggedTable that has no stream.
+func (s *source) layOut(d definition) *loggedTable {
+	t := &loggedTable{definition: d}
+	for _, c := range d.Columns {
+		t.converters = append(t.converters, c.fromLog(s.mariadb))
+	}
+	return t
+}
+
 // indexTables finds each stream by what its table is called at this point of the log.
 func (l *binlog) indexTables() {
 	known := l.layouts
@@ -38,10 +47,8 @@ func (l *binlog) indexTables() {
 	for stream := range l.sink.Streams() {
 		t := known[stream.Table()]
 		if t == nil {
-			t = &loggedTable{stream: stream, table: stream.Table(), definition: definitionOf(stream.Table())}
-			for _, c := range t.Columns {
-				t.converters = append(t.converters, c.fromLog(l.source.mariadb))
-			}
+			t = l.source.layOut(definitionOf(stream.Table()))
+			t.stream, t.table = stream, stream.Table()
 		}
 		if l.layouts[t.table] = t; t.Name != "" {
 			at := l.source.locate(t.Schema, t.Name)
@@ -59,12 +66,17 @@ func (l *binlog) recopyAll(reason string) {
 	}
 }
 
-// recopyMentioned copies again every table that a statement might name.
+// recopyMentioned copies again every table that a statement might name, or reach through foreign keys.
 func (l *binlog) recopyMentioned(st statement, reason string) {
 	for _, t := range l.tables {
 		if st.mentions(t.Schema, t.Name) {
 			t.stream.Recopy(reason)
 			t.stream.Unsettle()
+		}
+	}
+	for at := range l.source.cascades.byParent {
+		if st.mentions(at.schema, at.name) {
+			l.cascadesUnknown(at, "the log has that change only as a statement")
 		}
 	}
 }

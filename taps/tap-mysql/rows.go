@@ -54,9 +54,15 @@ func (l *binlog) handleRows(ctx context.Context, header *replication.EventHeader
 		l.open.xa.hold(at, t, header, event)
 		return nil
 	}
-	if t == nil {
-		return nil
+	if t != nil {
+		if err := l.applyRows(ctx, t, header, event); err != nil {
+			return err
+		}
 	}
+	return l.cascade(ctx, at, t, header, event)
+}
+
+func (l *binlog) applyRows(ctx context.Context, t *loggedTable, header *replication.EventHeader, event *replication.RowsEvent) error {
 	if copied, err := l.inSnapshot(t); copied || err != nil || !t.stream.Live() {
 		return err
 	}
@@ -66,6 +72,7 @@ func (l *binlog) handleRows(ctx context.Context, header *replication.EventHeader
 	}
 	partial := header.EventType == replication.PARTIAL_UPDATE_ROWS_EVENT
 	if decodeDeferredRows(event, partial) != nil {
+		event.Rows = nil
 		t.stream.Recopy("a logged row cannot be decoded")
 		return nil
 	}

@@ -139,6 +139,9 @@ func (l *binlog) undo() {
 	for _, t := range l.open.written {
 		t.stream.Recopy(reason)
 	}
+	for _, at := range l.open.parents {
+		l.cascadesUnknown(at, reason)
+	}
 	if held := l.open.xa; held != nil {
 		held.size += maxHeldBytes + 1
 	}

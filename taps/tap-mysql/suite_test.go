@@ -34,6 +34,7 @@ func suiteFor(kind string, open func(testing.TB) *servers.Database, turn int, ex
 				`ALTER TABLE %s CONVERT TO CHARACTER SET latin1`, `ALTER TABLE %[1]s ADD spot point FIRST; ALTER TABLE %[1]s DROP spot`,
 			},
 			Additions: []string{`int FIRST`, `int DEFAULT 3 AFTER id`, `int DEFAULT (1 + 2) AFTER code`},
+			Cascades:  true,
 		},
 	}
 }

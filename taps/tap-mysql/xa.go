@@ -104,9 +104,15 @@ func (l *binlog) noteStatement() {
 
 // deliver passes on a committed transaction. held is nil if an earlier connection read its rows.
 func (l *binlog) deliver(ctx context.Context, prepared preparedXA, held *heldRows) error {
+	const unheld = "the rows of that XA transaction were not kept"
+	for _, name := range prepared.Others {
+		l.cascadesUnknown(location{name[0], name[1]}, unheld)
+	}
 	if held == nil || held.size > maxHeldBytes {
 		for _, id := range prepared.Tables {
 			if stream := l.sink.Find(id); stream != nil {
+				d := definitionOf(stream.Table())
+				l.cascadesUnknown(l.source.locate(d.Schema, d.Name), unheld)
 				stream.Recopy("an XA transaction that was prepared in an earlier run, or is very large, has committed")
 			}
 		}

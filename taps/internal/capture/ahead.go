@@ -21,7 +21,8 @@ func (e *engine) markAhead(planned []supervision.Part) {
 	}
 	for _, s := range e.streams {
 		if s.Pass != nil && shared[s.Stream] {
-			s.Ahead = true
+			// Parts do not report what text they have seen.
+			s.Ahead, s.PlainText = true, nil
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (e *engine) completeAll(ctx context.Context) error {
 
 // completeRows fetches what the stream's waiting rows lack, and writes them. A
 // row that is no longer there is dropped: the log that removed it is still to come.
-// One that has left the filter is deleted.
+// One that has left the filter is deleted, and so is one that a cascade may have taken, which no log will name.
 func (e *engine) completeRows(ctx context.Context, s *Stream) error {
 	if len(s.changes.incomplete) == 0 {
 		return nil
@@ -101,8 +101,9 @@ func (e *engine) completeRows(ctx context.Context, s *Stream) error {
 			return err
 		}
 	}
+	deletes := s.Filter != "" || s.takesCascades()
 	for _, held := range s.changes.incomplete {
-		if s.Filter != "" && !held.inserted {
+		if deletes && !held.inserted {
 			var err error
 			if e.out, err = s.encoder.appendDelete(e.out, &s.encoder.logged, held.row); err != nil {
 				return err

@@ -89,6 +89,9 @@ type engine struct {
 	out []byte
 	// swept is what the next STATE carries beside its value, or nil.
 	swept []byte
+	// cascades wait to be sent, and cascadeBytes is the size of their keys.
+	cascades     []*parentChanges
+	cascadeBytes int
 	// dirty is set when a STATE would say more than a new position.
 	dirty           bool
 	incompleteBytes int
@@ -183,6 +186,9 @@ func (e *engine) round(ctx context.Context) (drained bool, err error) {
 	}
 	e.settled, e.resumed = true, true
 	e.overtakeReads()
+	for _, s := range e.streams {
+		s.cascadeSteps = 0
+	}
 	if err := e.takeRequests(ctx); err != nil {
 		return false, err
 	}
@@ -241,6 +247,9 @@ func (e *engine) follow(ctx context.Context) error {
 // drain leaves nothing held back, and all that it wrote visible to new reads.
 func (e *engine) drain(ctx context.Context, head string, deadline time.Time) (reached bool, err error) {
 	if reached, err = e.log.Drain(ctx, head, deadline, &e.sink); err != nil {
+		return false, err
+	}
+	if err := e.sendCascades(ctx); err != nil {
 		return false, err
 	}
 	if err := e.completeAll(ctx); err != nil {

@@ -50,7 +50,7 @@ func (s *Stream) due() bool {
 	if s.engine.survey.passesOver(s) || s.awaitsPlainRun() {
 		return false
 	}
-	return !s.Live() || s.Resend != "" || s.resumesFromStart() || s.Pass == nil && (len(s.Backfills) > 0 || s.Refill != "" || s.Method != LogBased && !time.Now().Before(s.nextPass))
+	return !s.Live() || s.Resend != "" || s.cascadeCopyDue() || s.resumesFromStart() || s.Pass == nil && (len(s.Backfills) > 0 || s.Refill != "" || s.Method != LogBased && !time.Now().Before(s.nextPass))
 }
 
 // resumesFromStart reports whether an earlier run left a FULL_TABLE pass with every key still to read.
@@ -86,6 +86,9 @@ func (e *engine) startPass(ctx context.Context, s *Stream) error {
 	if s.Refill != "" {
 		s.Recopy(s.Refill)
 		s.Refill = ""
+	}
+	if s.cascadeCopyDue() {
+		s.Recopy(s.Cascaded)
 	}
 	if s.Live() && len(s.Backfills) > 0 {
 		return e.startBackfill(s)
@@ -123,6 +126,8 @@ func (e *engine) startPass(ctx context.Context, s *Stream) error {
 	if next.Partial {
 		return s.announce()
 	}
+	s.Cascaded = ""
+	s.watchPlainText()
 	return s.raiseVersion(schemas.ReasonCopy)
 }
 
@@ -149,6 +154,7 @@ func (e *engine) finishPasses() error {
 		if s.advanceCursors(); s.Pass.Where == "" {
 			s.nextPass = e.nextPassTime(s)
 		}
+		s.spaceCascadeCopies()
 		s.Pass, e.dirty = nil, true
 	}
 	return nil

@@ -84,6 +84,7 @@ func newRecordEncoder(s *Stream) *recordEncoder {
 		if slices.Contains(s.Hashed, column.ID) {
 			encoder.column.Type, encoder.encode, encoder.isSpecial = hashedType, hashing(encoder.encode, s.engine.settings.HashKey), nil
 		}
+		encoder.encode = s.watching(column.ID, encoder.encode)
 		e.read.all, e.logged.all = append(e.read.all, field{encoder, i}), append(e.logged.all, field{encoder, position})
 		if slices.Contains(s.Key, column.ID) {
 			e.read.key, e.logged.key = append(e.read.key, field{encoder, i}), append(e.logged.key, field{encoder, position})

@@ -13,10 +13,10 @@ func (e *engine) saveIfDue() error {
 	return nil
 }
 
-// save writes a STATE, unless half of a transaction was written before a reconnect.
+// save writes a STATE, unless half of a transaction was written before a reconnect, or a cascade was not.
 func (e *engine) save() error {
 	// A run from a state with no tables yet would copy those that start_from is to skip.
-	if e.sink.inTransaction() || e.settings.StartFrom != "" && !e.resumed {
+	if e.sink.inTransaction() || len(e.cascades) > 0 || e.settings.StartFrom != "" && !e.resumed {
 		return nil
 	}
 	if e.log != nil {

@@ -79,6 +79,9 @@ func (k *Sink) Reshape(ctx context.Context, s *Stream, now *Table) error {
 	if now = s.withFields(now); sameDescription(s.Source, now) {
 		return nil
 	}
+	if err := k.engine.sendCascades(ctx); err != nil {
+		return err
+	}
 	l, err := s.resolve(now)
 	if err != nil {
 		return err
@@ -93,7 +96,10 @@ func (k *Sink) Reshape(ctx context.Context, s *Stream, now *Table) error {
 
 // Apply writes a change of a Live stream.
 func (k *Sink) Apply(ctx context.Context, s *Stream, change Change) error {
-	if k.alreadySent(s) {
+	if err := k.engine.sendCascadesBefore(ctx, s, change); err != nil {
+		return err
+	}
+	if k.alreadySent(s) || !s.Live() {
 		return nil
 	}
 	if s.endDistinct(); s.encoder == nil {
@@ -175,6 +181,9 @@ func (k *Sink) write(s *Stream, fields []field, row Row, markers []byte) (err er
 // Truncate empties the stream's table. A stream that is not Live takes it too,
 // so that a target that ignores truncation keeps its rows through the copy.
 func (k *Sink) Truncate(ctx context.Context, s *Stream) error {
+	if err := k.engine.sendCascades(ctx); err != nil {
+		return err
+	}
 	if s.Version == 0 || k.alreadySent(s) {
 		return nil
 	}

@@ -73,6 +73,7 @@ type tracked struct {
 	Source    *Table     `json:"source"`
 	layout
 	erasure
+	cascadeState
 	Shape int64 `json:"shape"`
 	// Named is the Shape at which the catalog last gave the name.
 	Named int64 `json:"named,omitempty"`

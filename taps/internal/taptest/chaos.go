@@ -70,7 +70,7 @@ func (s Source) chaos(t *testing.T, p *replica.Pipeline, random *rand.Rand) {
 		p.Target["on_drop"] = "drop"
 	}
 	model := &database{random: random, spelling: s.Spelling}
-	story := newStory(t, p)
+	story, related := newStory(t, p), newFamily(t)
 	act := func(statements ...string) {
 		for _, statement := range statements {
 			story.tell(statement)
@@ -92,6 +92,9 @@ func (s Source) chaos(t *testing.T, p *replica.Pipeline, random *rand.Rand) {
 		for range 1 + random.IntN(6) {
 			if act(model.change()...); staged && random.IntN(10) == 0 {
 				complete()
+			}
+			if s.Spelling.Cascades {
+				act(related.change(), related.change())
 			}
 			time.Sleep(time.Duration(random.Int64N(int64(pause) + 1)))
 		}
@@ -117,5 +120,8 @@ func (s Source) chaos(t *testing.T, p *replica.Pipeline, random *rand.Rand) {
 	}
 
 	act(slices.Concat(model.create(), model.create())...)
+	if s.Spelling.Cascades {
+		act(related.create()...)
+	}
 	story.upset(t, random, changeSource, converge)
 }

@@ -24,6 +24,8 @@ type Spelling struct {
 	Additions []string
 	// Transactional is set if DDL can share a transaction with other statements.
 	Transactional bool
+	// Cascades adds the tables of a family to Converges, for a source that speaks MySQL's SQL.
+	Cascades bool
 }
 
 // Portable is the start of a Spelling for a source whose Database has a Respell.

@@ -24,6 +24,8 @@ const (
 	rejectEntry
 	// eraseEntry is the key of a row that fails a new where.
 	eraseEntry
+	// cascadeEntry is one step of a CASCADE.
+	cascadeEntry
 )
 
 // span is a part of a batch's arena.
@@ -41,7 +43,7 @@ type entry struct {
 	version int64
 	// cells is the index of a record's first cell. A rejection has one cell, its reason.
 	cells uint32
-	// text is a delete's time, a STATE's value or a rejected line.
+	// text is a delete's time, a STATE's value, a CASCADE or a rejected line.
 	text span
 	// line is the input line of a rejection.
 	line       int64

@@ -145,6 +145,10 @@ func (v *comparison) take(ctx context.Context, b *batch, answer func(any) error)
 			if s := v.byStream[e.stream.shape.Stream]; s != nil && s.ours && v.step == supervision.SurveyChanges && s.Count() > 0 {
 				s.skip(awaitsCopy)
 			}
+		case cascadeEntry:
+			if s := v.byStream[e.stream.shape.Stream]; s != nil && s.Count() > 0 {
+				s.skip("a foreign key has changed its rows since the last run")
+			}
 		case stateEntry:
 			if err = flush(); err == nil {
 				err = v.takeState(ctx, b.bytes(e.text), answer)

@@ -94,6 +94,9 @@ func (in *intake) add(b *batch, m *protocol.Message) error {
 		b.entries = append(b.entries, entry{kind: stateEntry, text: b.keep(m.State)})
 		return nil
 	}
+	if m.Type == protocol.CascadeMessage {
+		return in.addCascade(b, m)
+	}
 	s := in.sources[m.Stream]
 	if s == nil {
 		s = &source{stream: &stream{shape: evolve.Shape{Stream: m.Stream}}}

@@ -275,6 +275,12 @@ func (l *loader) applyEntries(ctx context.Context, b *batch, start, stop int) er
 				err = l.eraseRows(ctx, b, i, i+n)
 			}
 			i += n - 1
+		case cascadeEntry:
+			if err = l.flush(ctx, b); err == nil {
+				var n int
+				n, err = l.applyCascade(ctx, b, b.entries[i:stop])
+				i += n - 1
+			}
 		case activateEntry:
 			if l.part != nil {
 				return errNotAPart
