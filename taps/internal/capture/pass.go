@@ -97,7 +97,7 @@ func (e *engine) startPass(ctx context.Context, s *Stream) error {
 		return e.skipFirstCopy(ctx, s)
 	}
 	if s.copies++; s.copies > maxCopies && !s.Live() && !e.settings.Follow {
-		return protocol.Errorf(protocol.ExitFailed, "%s needs a copy for the %dth time in this run, because %s", s.Stream, s.copies, s.Stale).
+		return protocol.Errorf(protocol.ExitFailed, "%s needs another copy after %d in this run, because %s", s.Stream, maxCopies, s.Stale).
 			WithRemedy("Run again when that has stopped happening, or read the table by FULL_TABLE.")
 	}
 	next := &pass{Ranges: []Range{{}}, Queued: time.Now().UnixMilli()}
