@@ -3,8 +3,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # `make install` writes to PREFIX/bin, or else where `go install` would.
 BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell $(GO) env GOBIN),$(shell $(GO) env GOPATH)/bin))
 # For example: make test PACKAGES=./runner/... TESTFLAGS='-run Signal -v'
-# ./tests comes first because it mostly waits, and would end the run alone.
-PACKAGES  ?= ./tests ./...
+# The slowest packages come first, since one of them would otherwise end the run alone.
+PACKAGES  ?= ./taps/tap-mysql ./taps/tap-postgres ./tests ./targets/target-mysql ./...
 TESTFLAGS ?=
 
 EXECUTABLES := $(addprefix ./,runner/segue $(wildcard taps/tap-* targets/target-*))
@@ -60,7 +60,7 @@ test: build
 	@tests/servers/install.sh
 	@$(if $(RACE),,echo 'No C compiler, so the tests run without the race detector.')
 	SEGUE_TEST_BIN='$(CURDIR)/bin' RAPID_SEED=$${RAPID_SEED:-1} GORACE=atexit_sleep_ms=0 \
-		$(GO) test $(RACE) -vet=off -count=1 -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -parallel 4 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+		$(GO) test $(RACE) -vet=off -count=1 -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -parallel 4 -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 # The shared suite on a server that you give, in SEGUE_TEST_MSSQL_URL or SEGUE_TEST_ORACLE_URL.
 test-mssql test-oracle: test-%: build
@@ -82,7 +82,8 @@ interop-celery: build
 # `make test` runs each scenario from one source into one destination. This runs every pair, and the costly tests.
 test-all: build
 	@tests/servers/install.sh
-	SEGUE_TEST_BIN='$(CURDIR)/bin' SEGUE_TEST_MATRIX=full $(GO) test -count=1 -parallel 4 -timeout 2h $(TESTFLAGS) $(PACKAGES)
+	SEGUE_TEST_BIN='$(CURDIR)/bin' SEGUE_TEST_MATRIX=full RAPID_SEED=$${RAPID_SEED:-1} \
+		$(GO) test -vet=off -count=1 -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -parallel 4 -timeout 2h $(TESTFLAGS) $(PACKAGES)
 
 # The long runs but for `make fuzz`. For example: make soak SEEDS=17-17 PACKAGES=./taps/tap-postgres
 # With FAULTS, only the faults whose names match run: make soak FAULTS='kill|state file'

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"segue/protocol/mysqlurl"
 	suite "segue/targets/internal/targettest"
 )
 
@@ -92,8 +93,11 @@ func TestRefusesTheSourceTable(t *testing.T) {
 	t.Parallel()
 	onBoth(t, func(t *testing.T, d suite.Destination) {
 		target := suite.NewTarget(t, d)
-		id := map[string]string{"mysql": "@@server_uuid", "mariadb": "@@server_id"}[target.Kind]
-		server := target.Rows(t, "SELECT concat(@@hostname, ':', @@port, '/', "+id+")")[0][0]
+		variables := map[string]string{}
+		for _, row := range target.Rows(t, mysqlurl.ServerVariables) {
+			variables[row[0]] = row[1]
+		}
+		server := mysqlurl.Server(variables, target.Kind == "mariadb")
 		for schema, want := range map[string]int{"": 2, target.Name + "_copy": 0} {
 			p := target.Start(t, suite.Settings{"schema": schema})
 			p.Send(suite.Closed(suite.Shape{System: "mysql", Schema: target.Name, Columns: "1 id int64", Server: server}.Line())...)

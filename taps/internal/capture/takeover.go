@@ -48,6 +48,7 @@ func (e *engine) takeOver(ctx context.Context) error {
 	}
 	catalog, err := e.source.Tables(ctx)
 	if err == nil {
+		e.noteSentBefore(from, catalog)
 		err = e.settle(ctx, catalog)
 	}
 	// Rows will flow from the log before the first round could check this.
@@ -154,4 +155,15 @@ func (e *engine) announceHeirs() error {
 		}
 	}
 	return nil
+}
+
+// noteSentBefore records the tables that the other tap has sent, so that none is changed for merely resembling a guarded one.
+func (e *engine) noteSentBefore(from *inheritance, catalog []*Table) {
+	for _, table := range catalog {
+		if _, marked := from.Bookmarks[e.selection.streamID(nameOf(table))]; marked {
+			record := newGuardRecord(table)
+			record.Sent = true
+			e.checkpoint.Guarded = append(e.checkpoint.Guarded, record)
+		}
+	}
 }
