@@ -21,13 +21,11 @@ const (
 func inEachDestination(t *testing.T, test func(t *testing.T, open func(testing.TB) *servers.Database)) {
 	t.Parallel()
 	destinations := replica.Destinations()
-	for i, kind := range slices.Sorted(maps.Keys(destinations)) {
-		if servers.FullMatrix() || servers.Slot(t.Name())%len(destinations) == i {
-			t.Run(kind, func(t *testing.T) {
-				t.Parallel()
-				test(t, destinations[kind])
-			})
-		}
+	for _, kind := range servers.InTurn(t, slices.Sorted(maps.Keys(destinations))...) {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, destinations[kind])
+		})
 	}
 }
 

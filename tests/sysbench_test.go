@@ -3,8 +3,10 @@ package tests
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,10 +19,12 @@ const sysbenchRows = 40000
 // TestKilledUnderSysbench kills the runner in its first copy and then while it streams, with
 // sysbench updating, deleting and inserting throughout.
 func TestKilledUnderSysbench(t *testing.T) {
-	for name, pair := range map[string][2]func(testing.TB) *servers.Database{
+	pairs := map[string][2]func(testing.TB) *servers.Database{
 		"mysql into mysql":      {servers.MySQL, servers.MySQL},
 		"mariadb into postgres": {servers.MariaDB, servers.Postgres},
-	} {
+	}
+	for _, name := range servers.InTurn(t, slices.Sorted(maps.Keys(pairs))...) {
+		pair := pairs[name]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			random, source := seeded(t), pair[0](t)

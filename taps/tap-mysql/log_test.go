@@ -42,7 +42,7 @@ func equalByCopy(t *testing.T, p *replica.Pipeline, reason string) {
 
 func onSharedServers(t *testing.T, test func(*testing.T, *servers.Database)) {
 	t.Parallel()
-	for _, suite := range suites {
+	for _, suite := range servers.InTurn(t, suites...) {
 		t.Run(suite.Kind, func(t *testing.T) {
 			t.Parallel()
 			test(t, suite.Open(t))
@@ -158,7 +158,8 @@ func TestDDLKeptOutOfTheLogIsNoticed(t *testing.T) {
 
 func TestCutInsideALargeTransactionRepeatsNothing(t *testing.T) {
 	t.Parallel()
-	for _, source := range []*servers.Database{servers.NewMySQL(t).Database(t), servers.NewMariaDB(t).Database(t)} {
+	for _, start := range servers.InTurn(t, servers.NewMySQL, servers.NewMariaDB) {
+		source := start(t).Database(t)
 		p := copied(t, source, `CREATE TABLE events (n int, pad text)`)
 		source.Exec(t, `INSERT INTO events SELECT i * 1000 + j, REPEAT('x', 1000)`+taptest.Series(200)+`, (SELECT i AS j`+taptest.Series(150)+`) more`)
 		out, in, err := os.Pipe()

@@ -20,7 +20,7 @@ func onPrivateServers(t *testing.T, test func(t *testing.T, start func(testing.T
 		"mysql by GTID": func(t testing.TB) *servers.MySQLServer { return servers.NewMySQL(t, withGTIDs...) },
 		"mariadb":       func(t testing.TB) *servers.MySQLServer { return servers.NewMariaDB(t) },
 	}
-	for _, kind := range kinds {
+	for _, kind := range servers.InTurn(t, kinds...) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			test(t, starts[kind])

@@ -199,10 +199,11 @@ func loggedRecords(t *testing.T, p *replica.Pipeline) map[string][]record {
 
 func onBothFlavours(t *testing.T, test func(*testing.T, *servers.Database)) {
 	t.Parallel()
-	for kind, open := range map[string]func(testing.TB) *servers.Database{"mysql": servers.MySQL, "mariadb": servers.MariaDB} {
+	flavours := map[string]func(testing.TB) *servers.Database{"mysql": servers.MySQL, "mariadb": servers.MariaDB}
+	for _, kind := range servers.InTurn(t, "mysql", "mariadb") {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			test(t, open(t))
+			test(t, flavours[kind](t))
 		})
 	}
 }

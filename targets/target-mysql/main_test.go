@@ -30,8 +30,16 @@ func destination(open func(testing.TB) *servers.Database) suite.Destination {
 }
 
 // onBoth runs a test on MySQL, where local_infile is off, and on MariaDB, where it is on.
-func onBoth(t *testing.T, test func(*testing.T, suite.Destination)) {
-	for name, open := range map[string]func(testing.TB) *servers.Database{"mysql": servers.MySQL, "mariadb": servers.MariaDB} {
+func onBoth(t *testing.T, test func(*testing.T, suite.Destination)) { on(t, test, "mysql", "mariadb") }
+
+// inTurn is onBoth for a costly test, which meets both servers only in the full matrix.
+func inTurn(t *testing.T, test func(*testing.T, suite.Destination)) {
+	on(t, test, servers.InTurn(t, "mysql", "mariadb")...)
+}
+
+func on(t *testing.T, test func(*testing.T, suite.Destination), names ...string) {
+	for _, name := range names {
+		open := map[string]func(testing.TB) *servers.Database{"mysql": servers.MySQL, "mariadb": servers.MariaDB}[name]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, destination(open))

@@ -118,7 +118,7 @@ func TestRecoversFromAKillAtEveryStatement(t *testing.T) {
 			},
 		},
 	}
-	onBoth(t, func(t *testing.T, d suite.Destination) {
+	inTurn(t, func(t *testing.T, d suite.Destination) {
 		target, c := suite.NewTarget(t, d), &cutter{seen: map[string]int{}}
 		through := c.start(t, target.URL)
 		for i, stage := range stages {
@@ -152,7 +152,7 @@ const running = "SELECT 1 FROM information_schema.processlist WHERE user = subst
 
 func TestWaitsForTheStatementOfAKilledRun(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, d suite.Destination) {
+	inTurn(t, func(t *testing.T, d suite.Destination) {
 		target := suite.NewTarget(t, d)
 		const rows = 40_000
 		finish(t, target.Start(t, nil), suite.Ours(1, "1 id int32; 2 a text"), numbered(0, rows, `"id":#,"a":"`+strings.Repeat("x", 200)+`"`))
@@ -169,7 +169,7 @@ func TestWaitsForTheStatementOfAKilledRun(t *testing.T) {
 
 func TestDDLLetsReadersPassWhileItWaits(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, d suite.Destination) {
+	inTurn(t, func(t *testing.T, d suite.Destination) {
 		target := suite.NewTarget(t, d)
 		finish(t, target.Start(t, nil), suite.Ours(1, "1 id int64"))
 		reader, err := target.DB.Begin()
@@ -223,7 +223,7 @@ func TestDDLCommitsNoRows(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			onBoth(t, func(t *testing.T, d suite.Destination) {
+			inTurn(t, func(t *testing.T, d suite.Destination) {
 				target, drop := suite.NewTarget(t, d), suite.Settings{"on_drop": "drop"}
 				finish(t, target.Start(t, nil), first, suite.Row(`"id":0`))
 				p := target.Start(t, drop)

@@ -19,3 +19,11 @@ func OnlyInMatrix(t testing.TB) {
 		t.Skip("make test-all runs this")
 	}
 }
+
+// InTurn returns the choices that a test runs on: one, which its name picks, or all of them in the full matrix.
+func InTurn[T any](t testing.TB, choices ...T) []T {
+	if FullMatrix() {
+		return choices
+	}
+	return choices[Slot(t.Name())%len(choices):][:1]
+}
