@@ -124,7 +124,7 @@ var cascadeScenarios = []taptest.Scenario{
 }
 
 func TestCascadesOfChangesThatAreNotLoggedInFull(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		if db.Kind == "mysql" && !servers.FullMatrix() {
 			t.Skip("left to the full matrix")
 		}
@@ -168,7 +168,7 @@ func TestCascadesCostNoCopyOfAnOlderState(t *testing.T) {
 }
 
 func TestCascadesUnderAUserWhoMayOnlyRead(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		user := db.Name + "_reader"
 		db.Exec(t, chain)
 		db.AdminExec(t, "CREATE USER "+user+" IDENTIFIED BY 'secret'; GRANT SELECT ON * TO "+user+"; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO "+user)

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRefusalsExitWithARemedy(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		reader := db.Name + "_reader"
 		db.AdminExec(t, "CREATE TABLE t (id int PRIMARY KEY); CREATE USER "+reader+" IDENTIFIED BY 'secret'; GRANT INSERT ON t TO "+reader)
 		for remedy, settings := range map[string]replica.Settings{

@@ -97,7 +97,7 @@ var mariadbKeys = [][2]string{
 }
 
 func TestAwkwardKeysPageAndMatch(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		keys := awkwardKeys
 		if db.Kind == "mariadb" {
 			keys = slices.Concat(keys, mariadbKeys)
@@ -155,7 +155,7 @@ func checkPaging(t *testing.T, s *source, table *capture.Table, total, size int)
 }
 
 func TestChunksAreReadThroughTheIndex(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		const rows = 6000
 		db.Exec(t, `CREATE TABLE t (e enum('z','a','m'), s varchar(9) CHARSET latin1 COLLATE latin1_bin, b bit(16), PRIMARY KEY (e, s, b));
 			INSERT INTO t `+counting(rows)+`SELECT i % 3 + 1, CONCAT('é', i DIV 3 % 2), i FROM n; ANALYZE TABLE t`)
@@ -189,7 +189,7 @@ func TestChunksAreReadThroughTheIndex(t *testing.T) {
 }
 
 func TestAReadNoticesAChangedTable(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		s := openSource(t, db.URL)
 		for _, change := range []string{
 			"DROP TABLE t", "ALTER TABLE t ADD c int", "ALTER TABLE t MODIFY b int AFTER id", "ALTER TABLE t MODIFY a int unsigned",
@@ -206,7 +206,7 @@ func TestAReadNoticesAChangedTable(t *testing.T) {
 }
 
 func TestCancellingInterruptsABlockedRead(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		db.Exec(t, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
 		s := openSource(t, db.URL)
 		scan, locker := wholeTable(describeAll(t, s)["t"]), db.Admin(t)
@@ -247,7 +247,7 @@ func TestAReadDoesNotAllocateByTheRow(t *testing.T) {
 }
 
 func TestEveryKeyTypeServesAsACursor(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		for i, key := range awkwardKeys {
 			db.Exec(t, fmt.Sprintf(laxMode+"CREATE TABLE t%[1]d (k %[2]s, n int PRIMARY KEY); INSERT INTO t%[1]d %[4]s SELECT %[3]s, i FROM n WHERE i <> 9", i, key[0], key[1], counting(12)))
 		}
@@ -270,7 +270,7 @@ func TestEveryKeyTypeServesAsACursor(t *testing.T) {
 }
 
 func TestWatermarksAreCapped(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		db.Exec(t, `CREATE TABLE t (id int PRIMARY KEY, old datetime, local datetime(3), future timestamp NULL, day date, none date, open timestamp(6) NULL);
 			INSERT INTO t VALUES (1, '2020-01-02 03:04:05', NOW() + INTERVAL 5 HOUR, '2037-01-01', '2099-01-01', NULL, '2037-01-01')`)
 		s := openSource(t, db.URL)

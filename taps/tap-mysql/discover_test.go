@@ -12,7 +12,7 @@ import (
 )
 
 func TestTablesFindKeysAndObstacles(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		type want struct{ definition, key, obstacle string }
 		cases := map[string]want{
 			"composite": {"(a int, b int, c int NOT NULL UNIQUE, PRIMARY KEY (b, a))", "b,a", ""},
@@ -49,7 +49,7 @@ func TestTablesFindKeysAndObstacles(t *testing.T) {
 }
 
 func TestForeignKeysAreListed(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		db.Exec(t, `CREATE TABLE parent (a int, b int, PRIMARY KEY (a, b));
 			CREATE TABLE plain (id int PRIMARY KEY, x int, y int, FOREIGN KEY (y, x) REFERENCES parent (a, b))`)
 		want := []schemas.ForeignKey{{Columns: []string{"y", "x"}, Schema: db.Name, Table: "parent", References: []string{"a", "b"}}}
@@ -60,7 +60,7 @@ func TestForeignKeysAreListed(t *testing.T) {
 }
 
 func TestOnlyAQualifiedGlobReachesAnotherDatabase(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		other := db.Name + "_other"
 		db.Exec(t, "CREATE DATABASE "+other)
 		for _, table := range []string{"a", "b", other + ".a", other + ".b"} {

@@ -14,7 +14,7 @@ func TestEveryTypeIdentifiesARow(t *testing.T) {
 	servers.OnlyInMatrix(t)
 	for kind, open := range replica.Destinations() {
 		t.Run("into "+kind, func(t *testing.T) {
-			onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+			onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 				p := replica.New(t, db, open(t))
 				p.Tap["replication_method"], p.Target["hard_delete"] = "LOG_BASED", true
 				for i, s := range samplesFor(t, db) {

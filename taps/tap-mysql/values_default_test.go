@@ -28,7 +28,7 @@ var (
 )
 
 func TestDefaultsAreWhatTheServerStores(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		cases := slices.Concat(knownDefaults, doubtfulDefaults)
 		var additions []string
 		for i, c := range cases {

@@ -197,7 +197,7 @@ func loggedRecords(t *testing.T, p *replica.Pipeline) map[string][]record {
 	return records
 }
 
-func onBothFlavours(t *testing.T, test func(*testing.T, *servers.Database)) {
+func onFlavoursInTurn(t *testing.T, test func(*testing.T, *servers.Database)) {
 	t.Parallel()
 	flavours := map[string]func(testing.TB) *servers.Database{"mysql": servers.MySQL, "mariadb": servers.MariaDB}
 	for _, kind := range servers.InTurn(t, "mysql", "mariadb") {
@@ -208,7 +208,7 @@ func onBothFlavours(t *testing.T, test func(*testing.T, *servers.Database)) {
 	}
 }
 
-func TestCopyAndLogSpellEveryTypeAlike(t *testing.T) { onBothFlavours(t, checkSpellings) }
+func TestCopyAndLogSpellEveryTypeAlike(t *testing.T) { onFlavoursInTurn(t, checkSpellings) }
 
 func TestCopyAndLogSpellEveryTypeAlikeWithFullMetadata(t *testing.T) {
 	t.Parallel()
@@ -241,7 +241,7 @@ func checkSpellings(t *testing.T, db *servers.Database) {
 }
 
 func TestEveryTypeReachesADestination(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		samples := samplesFor(t, db)
 		db.Exec(t, createSamples("t", samples)+insertSamples("t", samples, 0))
 		for _, destination := range []*servers.Database{servers.Postgres(t), servers.SQLite(t)} {
@@ -270,7 +270,7 @@ func sameByCopyAndLog(t *testing.T, p *replica.Pipeline, copied []record, rewrit
 }
 
 func TestEveryByteDecodesAsTheServerConvertsIt(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		var columns, values string
 		for _, charset := range slices.Sorted(maps.Keys(decoders)) {
 			if !strings.HasPrefix(charset, "u") {
@@ -284,7 +284,7 @@ func TestEveryByteDecodesAsTheServerConvertsIt(t *testing.T) {
 }
 
 func TestRandomFloatsAreExact(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		var rows []string
 		var doubles []float64
 		random := rand.New(rand.NewPCG(1, 2))
@@ -309,7 +309,7 @@ func TestRandomFloatsAreExact(t *testing.T) {
 }
 
 func TestComputedInvisibleAndHugeValues(t *testing.T) {
-	onBothFlavours(t, func(t *testing.T, db *servers.Database) {
+	onFlavoursInTurn(t, func(t *testing.T, db *servers.Database) {
 		// The row takes more than one packet of the protocol.
 		p := tapOnly(t, db, "LOG_BASED", `CREATE TABLE t (id int PRIMARY KEY, pass int, hidden int DEFAULT 7 INVISIBLE,
 				twice int unsigned AS (id * 2) VIRTUAL, named text AS (CONCAT('é', id)) VIRTUAL, kept int AS (id + 1) STORED, a longtext, b longtext);

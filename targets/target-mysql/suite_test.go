@@ -8,7 +8,7 @@ import (
 
 func TestStagedRecoversFromAKillAtEveryStatement(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, d suite.Destination) {
+	inTurn(t, func(t *testing.T, d suite.Destination) {
 		d.Settings = suite.Staged(d.Settings)
 		target, c := suite.NewTarget(t, d), &cutter{seen: map[string]int{}}
 		steps, through := suite.Interrupted(), c.start(t, target.URL)
