@@ -55,7 +55,8 @@ func TestShardedCluster(t *testing.T) {
 	for i := range 1500 {
 		documents = append(documents, bson.M{"_id": i, "region": i}, bson.M{"_id": fmt.Sprint(i), "region": i})
 	}
-	_, err := c.InsertMany(t.Context(), documents)
+	// In order, the router would wait for each shard in turn, a document or two at a time.
+	_, err := c.InsertMany(t.Context(), documents, options.InsertMany().SetOrdered(false))
 	noError(t, err)
 	result := r.sync(t).MustExit(t, 0, "shard key other than _id")
 	same(t, "rows", result.Summary(t).Rows, int64(len(documents)))

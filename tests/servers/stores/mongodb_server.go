@@ -86,7 +86,7 @@ func (s *MongoServer) URL(database string) string {
 func startMongo(mongod string, members int, own []string) (*MongoServer, error) {
 	s := &MongoServer{}
 	flags := slices.Concat([]string{
-		mongod, "--dbpath=.", "--bind_ip=127.0.0.1", "--nounixsocket", "--quiet", "--wiredTigerCacheSizeGB=0.25",
+		mongod, "--dbpath=.", "--bind_ip=127.0.0.1", "--nounixsocket", "--quiet", "--wiredTigerCacheSizeGB=1",
 		"--setParameter=enableTestCommands=1", "--setParameter=diagnosticDataCollectionEnabled=false",
 	}, own)
 	if members > 0 {
