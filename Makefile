@@ -3,8 +3,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # `make install` writes to PREFIX/bin, or else where `go install` would.
 BINDIR  ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell $(GO) env GOBIN),$(shell $(GO) env GOPATH)/bin))
 # For example: make test PACKAGES=./runner/... TESTFLAGS='-run Signal -v'
-# The slowest packages come first, since one of them would otherwise end the run alone.
-PACKAGES  ?= ./taps/tap-mysql ./taps/tap-postgres ./tests ./targets/target-mysql ./...
+# SUITES spend their time driving the executables. The slowest come first, or one would end the run alone.
+SUITES    := ./taps/tap-mysql ./taps/tap-postgres ./tests ./targets/target-mysql ./taps/tap-mongodb ./taps/tap-sqlite \
+             ./targets/target-postgres ./targets/target-sqlite ./tests/manual
+PACKAGES  ?= $(SUITES) ./...
 TESTFLAGS ?=
 
 EXECUTABLES := $(addprefix ./,runner/segue $(wildcard taps/tap-* targets/target-*))
@@ -56,11 +58,19 @@ executables:
 # -count=1: the test cache cannot see the servers or the executables.
 # -vet=off: `make lint` runs it.
 # -p and -parallel: most tests spend their time waiting for other processes.
+TEST = SEGUE_TEST_BIN='$(CURDIR)/bin' RAPID_SEED=$${RAPID_SEED:-1} GORACE=atexit_sleep_ms=0 \
+	$(GO) test -vet=off -count=1 -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -parallel 4 -timeout 20m $(TESTFLAGS)
+# The race detector cannot see into the executables, so the whole run spares SUITES its cost. Packages that you name get it.
 test: build
 	@tests/servers/install.sh
 	@$(if $(RACE),,echo 'No C compiler, so the tests run without the race detector.')
-	SEGUE_TEST_BIN='$(CURDIR)/bin' RAPID_SEED=$${RAPID_SEED:-1} GORACE=atexit_sleep_ms=0 \
-		$(GO) test $(RACE) -vet=off -count=1 -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -parallel 4 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+ifeq ($(origin PACKAGES),file)
+	$(TEST) $(SUITES) & suites=$$!; \
+	$(TEST) -p 1 $(RACE) $(filter-out $(SUITES:./%=segue/%),$(shell $(GO) list ./...)); others=$$?; \
+	wait $$suites && exit $$others
+else
+	$(TEST) $(RACE) $(PACKAGES)
+endif
 
 # The shared suite on a server that you give, in SEGUE_TEST_MSSQL_URL or SEGUE_TEST_ORACLE_URL.
 test-mssql test-oracle: test-%: build
